@@ -1,0 +1,98 @@
+"""Finding inputs, and writing outputs without losing anything."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import unicodedata
+import uuid
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from unmask.errors import UnmaskError
+
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".hif", ".avif"}
+    | {".tif", ".tiff", ".bmp", ".gif", ".ppm", ".pgm", ".jp2"}
+)
+_JUNK_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
+
+
+def find_images(root: Path, exclude: Path | None = None) -> dict[str, Path]:
+    """The pictures in a file or folder tree, sorted, leaving out hidden files and the folder `exclude`.
+
+    Each key is the relative path without its last suffix. Files that would share a key, on any disk, keep
+    their suffix (`a.jpg`, `a.png`), and get a number if that is not enough (`A.jpg`, `a.jpg-2`).
+    """
+    root = Path(root)
+    if root.is_file():
+        return {root.stem: root}
+    if not root.is_dir():
+        raise UnmaskError(f"there is no file or folder {root}")
+    closed = frozenset() if exclude is None else frozenset({os.path.realpath(exclude)})
+    files = sorted(_walk(str(root), "", closed))
+    if not files:
+        raise UnmaskError(f"there are no pictures in {root}")
+    stems = [file.rpartition(".")[0] for file in files]
+    uses = Counter(map(_disk_name, stems))
+    taken = {name for name, count in uses.items() if count == 1}
+    found = {}
+    for file, name in zip(files, stems, strict=True):
+        if uses[_disk_name(name)] > 1:
+            name, number = file, 1
+            while _disk_name(name) in taken:
+                number += 1
+                name = f"{file}-{number}"
+            taken.add(_disk_name(name))
+        found[name] = root / file
+    return found
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[Path]:
+    """Yield a hidden path beside `path`, with its suffix; what is written there becomes `path` only on success."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield temporary
+        temporary.replace(path)
+    except BaseException:
+        if temporary.is_dir():
+            shutil.rmtree(temporary)
+        elif temporary.exists():
+            temporary.unlink()
+        raise
+
+
+def claim_output(path: Path, overwrite: bool = False, resume: bool = False) -> Path:
+    """Make the output folder, refusing one that holds anything unless asked. Nothing is ever deleted."""
+    path = Path(path)
+    if path.exists() and not path.is_dir():
+        raise UnmaskError(f"the output {path} is a file; name a folder")
+    path.mkdir(parents=True, exist_ok=True)
+    if not (overwrite or resume) and any(not entry.name.startswith(".") for entry in path.iterdir()):
+        raise UnmaskError(f"the output folder {path} is not empty; name another, or pass overwrite=true")
+    if not os.access(path, os.W_OK):
+        raise UnmaskError(f"the output folder {path} is read-only")
+    return path
+
+
+def _walk(folder: str, prefix: str, closed: frozenset[str]) -> Iterator[str]:
+    """Relative file names. Links are followed, except into `closed`: the excluded folder and those we are in."""
+    closed |= {os.path.realpath(folder)}
+    with os.scandir(folder) as entries:
+        visible = [entry for entry in entries if not entry.name.startswith(".") and entry.name not in _JUNK_FOLDERS]
+    for entry in visible:
+        if os.path.isdir(entry):  # noqa: PTH112 (DirEntry.is_dir raises on a link to itself)
+            if os.path.realpath(entry) not in closed:
+                yield from _walk(entry.path, f"{prefix}{entry.name}/", closed)
+        elif entry.name[entry.name.rfind(".") :].lower() in IMAGE_SUFFIXES:
+            yield prefix + entry.name
+
+
+def _disk_name(name: str) -> str:
+    """The name as macOS and Windows compare it."""
+    return unicodedata.normalize("NFC", name).casefold()

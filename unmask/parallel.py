@@ -1,0 +1,118 @@
+"""Work spread over threads and over processes. Importing this does not import torch."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from unmask.errors import UnmaskError
+
+if TYPE_CHECKING:
+    from accelerate import Accelerator
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def prefetch_map(
+    fn: Callable[[Item], Result], items: Iterable[Item], workers: int = 2, ahead: int = 8
+) -> Iterator[Result]:
+    """`map(fn, items)` on threads, in order, at most `ahead` items in front of the consumer. 0 workers is `map`."""
+    if workers == 0:
+        yield from map(fn, items)
+        return
+    pool = ThreadPoolExecutor(workers)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(fn, item))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def launched_processes() -> int:
+    """How many processes torchrun or `accelerate launch` started."""
+    return int(os.environ.get("WORLD_SIZE", "1"))
+
+
+def make_accelerator(**kwargs: Any) -> Accelerator:
+    """An `Accelerator` that is joined to every launched process, on CPUs too."""
+    from accelerate import Accelerator
+
+    accelerator = Accelerator(**{**kwargs, "cpu": kwargs.get("cpu") or _must_join_on_cpu()})
+    _require_joined(accelerator.num_processes)
+    return accelerator
+
+
+class Shards:
+    """This process's share of a job. Every process must make the same calls in the same order."""
+
+    def __init__(self) -> None:
+        self.rank, self.world = 0, launched_processes()
+        if self.world > 1:
+            from accelerate import PartialState
+
+            state = PartialState(cpu=_must_join_on_cpu())
+            _require_joined(state.num_processes)
+            self.rank = state.process_index
+
+    @property
+    def is_main(self) -> bool:
+        return self.rank == 0
+
+    def mine(self, items: Iterable[Item]) -> list[Item]:
+        """Every `world`-th item, so that no item is repeated or dropped."""
+        return list(islice(items, self.rank, None, self.world))
+
+    def gather(self, value: Item) -> list[Item]:
+        """Each process's value, in rank order, on every process."""
+        if self.world == 1:
+            return [value]
+        from accelerate.utils import gather_object
+
+        return gather_object([value])
+
+    def broadcast(self, value: Item) -> Item:
+        """The main process's value, on every process."""
+        if self.world == 1:
+            return value
+        from accelerate.utils import broadcast_object_list
+
+        return broadcast_object_list([value])[0]
+
+    def on_main(self, fn: Callable[[], Result]) -> Result:
+        """Run `fn` on the main process; all get its result, or raise its `UnmaskError` or `OSError`."""
+        outcome: Any = None
+        if self.is_main:
+            try:
+                outcome = fn()
+            except (UnmaskError, OSError) as error:
+                outcome = error
+        outcome = self.broadcast(outcome)
+        if isinstance(outcome, UnmaskError | OSError):
+            raise outcome
+        return outcome
+
+
+def _must_join_on_cpu() -> bool:
+    """Without a GPU, Accelerate joins processes only when told `cpu=True`."""
+    import torch
+
+    asked = os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true")
+    return asked or (launched_processes() > 1 and not torch.cuda.is_available())
+
+
+def _require_joined(joined: int) -> None:
+    if joined != launched_processes():
+        raise UnmaskError(
+            f"{launched_processes()} processes were launched but {joined} joined, so they would run unsynchronised; "
+            "launch with torchrun"
+        )

@@ -1,0 +1,102 @@
+"""The `unmask` command, and the only code that knows Hydra.
+
+A command is a line in COMMANDS, `conf/NAME.yaml`, and `run(cfg) -> exit status or None` in `unmask/cli/NAME.py`.
+Imports are late so that `--help` and mistakes in the settings are answered before torch loads.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from unmask.conventions import DISCLAIMER
+
+COMMANDS = {
+    "sample": "remove the masks from a photo or a folder of photos",
+    "synth": "draw masks on bare faces, to make pairs",
+    "train": "train a model",
+    "detect": "find faces and say which wear a mask",
+    "label": "label real photos of masks with a teacher model",
+    "report": "score folders of results and write a report",
+}
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+CONFIG_DIR = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command line. The status is the command's own, 2 after a user's mistake and 130 after Ctrl-C."""
+    argv = sys.argv[1:] if argv is None else list(argv)
+    command = _top_parser().parse_args(argv[:1] or ["--help"]).command
+    options = _command_parser(command).parse_intermixed_args(argv[1:])
+
+    from unmask.cli.mistakes import describe_mistake
+
+    try:
+        return _run(command, options)
+    except KeyboardInterrupt:
+        print(f"unmask {command}: interrupted", file=sys.stderr)
+        return 130
+    except Exception as error:
+        mistake = describe_mistake(error)
+        if mistake is None or os.environ.get("HYDRA_FULL_ERROR") == "1":
+            raise
+        print(f"unmask {command}: {mistake}", file=sys.stderr)
+        return 2
+
+
+def _run(command: str, options: argparse.Namespace) -> int:
+    from omegaconf import OmegaConf
+
+    from unmask.cli.jobs import assign_outputs, compose_jobs, require_values
+
+    jobs = compose_jobs(command, options.overrides, options.multirun, options.config_dir)
+    if options.cfg:
+        print("---\n".join(OmegaConf.to_yaml(job.cfg) for job in jobs), end="")
+        return 0
+    require_values(jobs)
+    run = importlib.import_module(f"unmask.cli.{command}").run
+    status = 0
+    with assign_outputs(command, jobs, options.multirun):
+        for number, job in enumerate(jobs):
+            if options.multirun:
+                print(f"job {number}: {job.description}", file=sys.stderr)
+            status = max(status, run(job.cfg) or 0)
+    return status
+
+
+def _top_parser() -> argparse.ArgumentParser:
+    table = "\n".join(f"  {name:8}{summary}" for name, summary in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        prog="unmask",
+        usage="unmask COMMAND [key=value ...]",
+        description=f"Remove face masks from photos.\n{DISCLAIMER}\n\ncommands:\n{table}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="`unmask COMMAND --help` lists its keys")
+    return parser
+
+
+def _command_parser(command: str) -> argparse.ArgumentParser:
+    settings = (CONFIG_DIR / f"{command}.yaml").read_text(encoding="utf-8")
+    groups = [
+        f"  {group.name}: {', '.join(sorted(option.stem for option in group.glob('*.yaml')))}\n"
+        for group in sorted(CONFIG_DIR.iterdir())
+        if group.is_dir() and group.name in settings
+    ]
+    choices = f"\nchoices:\n{''.join(groups)}" if groups else ""
+    parser = argparse.ArgumentParser(
+        prog=f"unmask {command}",
+        description=f"{COMMANDS[command].capitalize()}.",
+        epilog=f"keys and their defaults (??? is required):\n\n{settings}{choices}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("overrides", nargs="*", default=[], metavar="key=value", help="paths are read as typed")
+    parser.add_argument("-m", "--multirun", action="store_true", help="one job for each combination of key=a,b")
+    parser.add_argument("-cd", "--config-dir", type=Path, metavar="DIR", help="a folder of your own config groups")
+    parser.add_argument("-c", "--cfg", choices=["job"], help="print the settings instead of running")
+    return parser

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -116,3 +117,13 @@ def _require_joined(joined: int) -> None:
             f"{launched_processes()} processes were launched but {joined} joined, so they would run unsynchronised; "
             "launch with torchrun"
         )
+    if joined > 1:
+        atexit.register(_leave)
+
+
+def _leave() -> None:
+    """Gloo's threads can abort a process that exits while its group is still open."""
+    import torch.distributed
+
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()

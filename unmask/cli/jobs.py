@@ -15,6 +15,7 @@ from pathlib import Path
 from hydra import compose, initialize_config_dir
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 
 from unmask.cli import CONFIG_DIR
@@ -93,7 +94,12 @@ def _read_argument(argument: str, multirun: bool, folders: Sequence[Path]) -> li
     is_group = any((folder / key.partition("@")[0]).is_dir() for folder in folders)
     if is_path_key(key) and not is_group and not left.startswith("~"):
         return [_Setting(key, f"{left}=null", path=path) for path in read_path_values(key, text, multirun)]
-    parsed = OverridesParser.create().parse_override(argument)
+    try:
+        parsed = OverridesParser.create().parse_override(argument)
+    except HydraException as error:
+        raise UnmaskError(
+            f"cannot read {argument}; text with special characters goes in quotes: {key}=\"'...'\""
+        ) from error
     if not parsed.is_sweep_override():
         return [_Setting(key, argument, is_group)]
     if not multirun:

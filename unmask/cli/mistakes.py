@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from hydra.errors import HydraException, InstantiationException, MissingConfigException, OverrideParseException
+from hydra.errors import HydraException, InstantiationException, MissingConfigException
 from omegaconf.errors import InterpolationResolutionError, MissingMandatoryValue
 from yaml import YAMLError
 
@@ -24,10 +24,8 @@ def describe_mistake(error: BaseException) -> str | None:
             cause = error.__cause__
             is_bad_config = isinstance(cause, ImportError) or "unexpected keyword argument" in first_line + str(cause)
             return " ".join(text.split()) if cause is None or is_bad_config else describe_mistake(cause)
-        case MissingConfigException() if error.options:
-            return f"there is no {error.missing_cfg_file}; choose from {', '.join(error.options)}"
-        case OverrideParseException():
-            return f"cannot read {error.override}: {first_line}"
+        case MissingConfigException() if options := re.findall(r"^\t([\w.-]+)$", text, re.MULTILINE):
+            return f"there is no {error.missing_cfg_file}; choose from {', '.join(options)}"
         case MissingMandatoryValue():
             return f"{error.full_key}= must be given"
         case HydraException() | InterpolationResolutionError():

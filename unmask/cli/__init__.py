@@ -22,6 +22,7 @@ COMMANDS = {
     "detect": "find faces and say which wear a mask",
     "label": "label real photos of masks with a teacher model",
     "report": "score folders of results and write a report",
+    "fit_niqe": "fit the Face-NIQE metric on your own faces",
 }
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -70,7 +71,7 @@ def _run(command: str, options: argparse.Namespace) -> int:
 
 
 def _top_parser() -> argparse.ArgumentParser:
-    table = "\n".join(f"  {name:8}{summary}" for name, summary in COMMANDS.items())
+    table = "\n".join(f"  {name:10}{summary}" for name, summary in COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog="unmask",
         usage="unmask COMMAND [key=value ...]",

@@ -18,17 +18,17 @@ def describe_mistake(error: BaseException) -> str | None:
     match error:
         case UnmaskError() | YAMLError():
             return text.replace("\n", " ")
-        case OSError():
-            return f"{error.strerror}: {error.filename}" if error.filename else error.strerror or first_line
         case InstantiationException():
             cause = error.__cause__
             is_bad_config = isinstance(cause, ImportError) or "unexpected keyword argument" in first_line + str(cause)
             return " ".join(text.split()) if cause is None or is_bad_config else describe_mistake(cause)
-        case MissingConfigException() if options := re.findall(r"^\t([\w.-]+)$", text, re.MULTILINE):
-            return f"there is no {error.missing_cfg_file}; choose from {', '.join(options)}"
+        case MissingConfigException() if error.options:
+            return f"there is no {error.missing_cfg_file}; choose from {', '.join(error.options)}"
         case MissingMandatoryValue():
             return f"{error.full_key}= must be given"
         case HydraException() | InterpolationResolutionError():
             unknown = re.match(r"Could not override '(.+?)'\.", first_line)
             return f"there is no key '{unknown[1]}'; --help lists the keys" if unknown else first_line
+        case OSError():
+            return f"{error.strerror}: {error.filename}" if error.filename else error.strerror or first_line
     return None

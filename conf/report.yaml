@@ -1,0 +1,22 @@
+# Score folders of results. Files are matched by relative name, whatever their suffix.
+pred: null            # a folder of results or [several]; a whole output of `unmask sample` will do
+truth: null           # the bare faces; null leaves the metrics that need none
+masks: null           # true masks, white on the hole: adds the hole metrics and a flat-fill row
+masked: null          # the masked inputs: adds their row
+pred_masks: null      # predicted masks, a folder for each of pred: adds IoU and Dice
+real: null            # any bare faces, for FID, KID and FD-DINOv2; null uses truth
+
+# null is all that apply of: psnr ssim mae lpips fid kid fd_dinov2 niqe niqe_face brisque iou dice
+# [psnr,ssim,mae,niqe_face,iou,dice] need no download.
+metrics: null
+weights_dir: null     # a folder of third-party weights, looked in before any download
+niqe_face_path: null  # your own model from `unmask fit_niqe`
+device: null          # null is cuda where there is one, else cpu
+
+groups: null          # a CSV with a column of picture names, to break the results down by its other columns
+by: null              # which of those columns; null is each with at most 12 values
+baselines: true       # the masked-input and flat-fill rows
+examples: 2           # faces shown for each of best, median and worst; 0 keeps all faces out of the report
+
+output: null          # null makes a new folder under outputs/
+overwrite: false

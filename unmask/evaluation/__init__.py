@@ -1,0 +1,1 @@
+"""Measuring results. Numbers only: `unmask.reports` lays them out."""

@@ -1,0 +1,54 @@
+"""The networks whose features the distribution distances compare: pictures of one size -> float32 (N, D)."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from safetensors.torch import load_file
+
+from unmask.conventions import Pixels
+
+
+class InceptionFeatures:
+    """torch-fidelity's network and resizer, the ones inside torchmetrics' FID and KID."""
+
+    def __init__(self, weights: Path, device: str = "cpu") -> None:
+        from torch_fidelity.feature_extractor_inceptionv3 import FeatureExtractorInceptionV3
+
+        # torch-fidelity unpickles whatever it is given, so it is given only what a safe load let through.
+        tensors = io.BytesIO()
+        torch.save(torch.load(weights, map_location="cpu", weights_only=True), tensors)
+        tensors.seek(0)
+        network = FeatureExtractorInceptionV3("inception-v3-compat", ["2048"], tensors)
+        self.network, self.device = network.to(device, memory_format=torch.channels_last), device
+
+    @torch.inference_mode()
+    def __call__(self, pictures: Sequence[Pixels]) -> np.ndarray:
+        return self.network(_batch(pictures, self.device))[0].cpu().numpy()
+
+
+class Dinov2Features:
+    def __init__(self, weights: Path, device: str = "cpu") -> None:
+        import timm
+        from timm.models.vision_transformer import checkpoint_filter_fn
+
+        network = timm.create_model("vit_small_patch14_dinov2", img_size=224, num_classes=0)
+        network.load_state_dict(checkpoint_filter_fn(load_file(weights), network))  # resamples the position table
+        self.network, self.device = network.eval().to(device), device
+        self.mean = torch.tensor(timm.data.IMAGENET_DEFAULT_MEAN, device=device).view(3, 1, 1)
+        self.std = torch.tensor(timm.data.IMAGENET_DEFAULT_STD, device=device).view(3, 1, 1)
+
+    @torch.inference_mode()
+    def __call__(self, pictures: Sequence[Pixels]) -> np.ndarray:
+        images = F.interpolate(_batch(pictures, self.device) / 255, 224, mode="bicubic", antialias=True).clamp(0, 1)
+        # A copy, or each class token would keep all 257 tokens alive.
+        return self.network((images - self.mean) / self.std).cpu().numpy().copy()
+
+
+def _batch(pictures: Sequence[Pixels], device: str) -> torch.Tensor:
+    return torch.from_numpy(np.stack(pictures)).to(device).permute(0, 3, 1, 2)

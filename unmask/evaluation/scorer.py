@@ -1,0 +1,126 @@
+"""Load the metrics that can be had, and apply them to one picture in all its versions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from unmask import registry
+from unmask.conventions import Pixels
+from unmask.evaluation import pixelwise
+from unmask.evaluation.catalog import HOLE, METRICS, Kind, Score
+from unmask.evaluation.embeddings import Dinov2Features, InceptionFeatures
+from unmask.evaluation.folders import TRUTH, Case
+from unmask.evaluation.niqe import Niqe
+from unmask.evaluation.niqe_face import SHIPPED_MODEL, FaceNiqe
+
+FullReference = Callable[[Sequence[Pixels], Pixels, np.ndarray | None], list[tuple[Score, Score]]]
+
+
+@dataclass(frozen=True)
+class Scored:
+    """All that is kept of one picture: `scores[row][key]` and `features[network][row]`."""
+
+    name: str
+    scores: dict[str, dict[str, Score]]
+    features: dict[str, dict[str, np.ndarray]]
+    hole_share: float | None
+
+
+class Scorer:
+    """`missing` says why a metric asked for is not in `metrics`; `weights` says where each one's weights are from."""
+
+    def __init__(
+        self,
+        metrics: Sequence[str],
+        weights_dir: Path | None = None,
+        niqe_face_path: Path | None = None,
+        device: str | None = None,
+    ) -> None:
+        self.device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+        self.missing: dict[str, str] = {}
+        self.weights: dict[str, str] = {}
+        files: dict[str, Path] = {}
+        for entry in dict.fromkeys(filter(None, (METRICS[name].weights for name in metrics))):
+            users = [name for name in metrics if METRICS[name].weights == entry]
+            try:
+                files[entry] = registry.fetch(entry, weights_dir)
+                self.weights |= dict.fromkeys(users, registry.describe(entry))
+            except registry.MissingWeightsError as error:
+                self.missing |= dict.fromkeys(users, str(error))
+        self.metrics = [name for name in metrics if name not in self.missing]
+        self._load(files, niqe_face_path or SHIPPED_MODEL)
+
+    def __call__(self, case: Case) -> Scored:
+        rows, scores = case.rows, {row: dict[str, Score]() for row in case.rows}
+        if case.truth is not None:
+            for name, metric in self._full_reference.items():
+                with _without_tf32():
+                    pairs = metric(list(rows.values()), case.truth, case.hole)
+                for row, (whole, hole) in zip(rows, pairs, strict=True):
+                    scores[row] |= {name: whole} if case.hole is None else {name: whole, HOLE + name: hole}
+            rows = rows | {TRUTH: case.truth}
+        for name, blind_metric in self._no_reference.items():
+            for row, pixels in rows.items():
+                scores.setdefault(row, {})[name] = blind_metric(pixels)
+        for name, overlap in (("iou", pixelwise.iou), ("dice", pixelwise.dice)):
+            if name in self.metrics and case.hole is not None:
+                for row, predicted in case.predicted_holes.items():
+                    scores[row][name] = predicted if isinstance(predicted, str) else overlap(predicted, case.hole)
+        return Scored(case.name, scores, self.embed(rows), None if case.hole is None else float(case.hole.mean()))
+
+    def embed(self, rows: dict[str, Pixels]) -> dict[str, dict[str, np.ndarray]]:
+        """A batch is one picture's versions, so that values do not depend on how pictures are shared out."""
+        with _without_tf32():
+            return {
+                name: dict(zip(rows, network(list(rows.values())), strict=True))
+                for name, network in self._networks.items()
+            }
+
+    def _load(self, files: dict[str, Path], face_model: Path) -> None:
+        """lpips and piq are imported only when used: each takes seconds."""
+        pixel_metrics: dict[str, FullReference] = {
+            "psnr": _whole_and_hole(pixelwise.psnr),
+            "ssim": lambda results, truth, hole: [pixelwise.ssim(result, truth, hole) for result in results],
+            "mae": _whole_and_hole(pixelwise.mae),
+        }
+        self._full_reference = {name: metric for name, metric in pixel_metrics.items() if name in self.metrics}
+        self._no_reference: dict[str, Callable[[Pixels], Score]] = {}
+        self._networks: dict[str, Callable[[Sequence[Pixels]], np.ndarray]] = {}
+        if "vgg16" in files:
+            from unmask.evaluation.perceptual import Lpips
+
+            self._full_reference["lpips"] = Lpips(files["vgg16"], self.device)
+        if "niqe" in files:
+            self._no_reference["niqe"] = Niqe(files["niqe"])
+        if "niqe_face" in self.metrics:
+            self._no_reference["niqe_face"] = FaceNiqe.load(face_model)
+            origin = "the shipped model" if face_model == SHIPPED_MODEL else f"your own {face_model.name}"
+            self.weights["niqe_face"] = f"{origin}, SHA-256 {registry.sha256(face_model)[:12]}"
+        if "brisque" in files:
+            from unmask.evaluation.brisque import Brisque
+
+            self._no_reference["brisque"] = Brisque(files["brisque"])
+        for entry, network in (("inception", InceptionFeatures), ("dinov2", Dinov2Features)):
+            if entry in files:
+                self._networks[entry] = network(files[entry], self.device)
+
+    def of_kind(self, kind: Kind) -> list[str]:
+        return [name for name in self.metrics if METRICS[name].kind is kind]
+
+
+def _whole_and_hole(metric: Callable[[Pixels, Pixels, np.ndarray | None], Score]) -> FullReference:
+    return lambda results, truth, hole: [
+        (metric(result, truth, None), pixelwise.EMPTY_HOLE if hole is None else metric(result, truth, hole))
+        for result in results
+    ]
+
+
+def _without_tf32() -> AbstractContextManager[None]:
+    """cuDNN rounds convolutions to 10 bits unless told not to."""
+    return torch.backends.cudnn.flags(enabled=True, allow_tf32=False)

@@ -1,0 +1,116 @@
+"""Everything a quality report states, as the plain data of report.json."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from platform import python_version
+from statistics import fmean
+
+from unmask.conventions import DISCLAIMER
+from unmask.evaluation.catalog import METRICS, metric_of
+from unmask.evaluation.folders import FLAT_FILL, TRUTH, Problem
+from unmask.evaluation.groups import Groups
+from unmask.evaluation.quality import Quality
+from unmask.evaluation.statistics import INTERVAL_CONVENTION, Estimate, estimate, paired_difference
+
+Rows = dict[str, dict[str, Estimate]]
+NO_GROUP = "(not given)"
+
+_LIBRARIES = ("unmask", "torch", "torchmetrics", "torch-fidelity", "lpips", "piq", "timm", "numpy", "scipy", "pillow")
+
+
+@dataclass(frozen=True)
+class Group:
+    n: int
+    methods: Rows
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`differences` holds each row minus `reference`, picture by picture."""
+
+    n: int
+    methods: Rows
+    reference: str
+    differences: Rows
+    breakdown: dict[str, dict[str, Group]]
+    seconds_per_face: dict[str, float]
+    hole_share: float | None
+    real_n: int
+    problems: list[Problem]
+    missing: dict[str, str]
+    conventions: dict[str, str]
+    weights: dict[str, str]
+    versions: dict[str, str]
+    folders: dict[str, str]
+    disclaimer: str = DISCLAIMER
+
+    def to_dict(self) -> dict[str, object]:
+        return asdict(self)
+
+
+def summarise(
+    quality: Quality, groups: Groups, seconds_per_face: dict[str, float], notes: dict[str, str] | None = None
+) -> Summary:
+    """`notes` are conventions that only the caller knows, such as which masks the methods were given."""
+    folders = quality.cases.folders
+    reference = next(iter(folders.methods))
+    base = quality.scores[reference]
+    differences = {
+        row: {key: paired_difference(values, base[key]) for key, values in keys.items() if key in base}
+        for row, keys in quality.scores.items()
+        if row not in (reference, TRUTH)
+    }
+    named = {"truth": folders.truth, "masks": folders.masks, "masked": folders.masked, "real": folders.real}
+    named |= {f"pred {name}": folder for name, folder in folders.methods.items()}
+    return Summary(
+        n=len(quality.names),
+        methods=quality.estimates,
+        reference=reference,
+        differences=differences,
+        breakdown={column: _break_down(quality, members) for column, members in groups.items()},
+        seconds_per_face=seconds_per_face,
+        hole_share=fmean(quality.hole_shares) if quality.hole_shares else None,
+        real_n=quality.real_count,
+        problems=quality.problems,
+        missing=quality.missing,
+        conventions=_conventions(quality) | (notes or {}),
+        weights=quality.weights,
+        versions={"python": python_version()} | {library: version(library) for library in _LIBRARIES},
+        folders={role: str(folder) for role, folder in named.items() if folder},
+    )
+
+
+def _break_down(quality: Quality, members: dict[str, str]) -> dict[str, Group]:
+    indices: dict[str, list[int]] = {}
+    for index, name in enumerate(quality.names):
+        indices.setdefault(members.get(name, NO_GROUP), []).append(index)
+    return {
+        group: Group(
+            len(chosen),
+            {
+                row: {key: estimate([values[i] for i in chosen]) for key, values in keys.items()}
+                for row, keys in quality.scores.items()
+            },
+        )
+        for group, chosen in sorted(indices.items())
+    }
+
+
+def _conventions(quality: Quality) -> dict[str, str]:
+    folders = quality.cases.folders
+    conventions = {
+        "Scoring": "Upright 8-bit RGB at the files' own size, each picture scored alone in float32 or better "
+        f"(on {quality.device}), then averaged. Every row is scored on the same pictures.",
+        "Intervals": INTERVAL_CONVENTION,
+    }
+    if folders.masks:
+        conventions["Hole"] = "The white of the masks given to this report, whichever masks each method used."
+    if FLAT_FILL in quality.estimates:
+        conventions["Flat fill"] = "The hole filled with the mean colour outside it."
+    if quality.real_count:
+        against = "a separate folder of real faces" if folders.real else "the truth of the same pictures"
+        conventions["Set distances"] = f"Against {against}, N = {quality.real_count:,}."
+    used = {metric_of(key) for keys in quality.estimates.values() for key in keys}
+    return conventions | {metric.label: metric.convention for metric in METRICS.values() if metric in used}

@@ -1,0 +1,1 @@
+"""Laying numbers out: HTML, Markdown, LaTeX, JSON and CSV."""

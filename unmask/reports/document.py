@@ -1,0 +1,67 @@
+"""A report as plain text and pictures, in no format. Nothing here is markup: each writer escapes all of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`detail` is the smaller second line, such as an interval."""
+
+    text: str
+    detail: str = ""
+    bold: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `label_columns` columns are names, the others figures."""
+
+    title: str
+    header: list[str]
+    rows: list[list[Cell]]
+    caption: str = ""
+    label_columns: int = 1
+
+
+@dataclass(frozen=True)
+class Facts:
+    title: str
+    items: list[tuple[str, str]]
+    is_warning: bool = False
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    svg: bytes
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Tile:
+    jpeg: bytes
+    label: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Strips of pictures side by side, each under its heading."""
+
+    title: str
+    strips: list[tuple[str, list[Tile]]]
+    caption: str = ""
+
+
+Section = Table | Facts | Plot | Gallery
+
+
+@dataclass(frozen=True)
+class Document:
+    """Plots and galleries appear in HTML only."""
+
+    title: str
+    lead: str
+    sections: list[Section] = field(default_factory=list)

@@ -1,0 +1,22 @@
+# @package _global_
+# The generator's coarse stage alone, on L1: the first half of the recipe behind the shipped GAN.
+task:
+  _target_: unmask.training.tasks.inpainting.Inpainting
+  model:
+    _target_: unmask.networks.generator.Generator
+    size: 256
+    coarse_widths: [64, 128, 192]
+    refining_widths: [48, 96]
+    dilations: [1, 2, 3]
+    attention: self
+  weights:
+    coarse_l1: 1
+
+examples:
+  _target_: unmask.training.tasks.inpainting.examples
+  size: ${task.model.size}
+
+trainer:
+  steps: 3000
+  batch_size: 32
+  lr: 2.5e-3

@@ -1,0 +1,113 @@
+"""`unmask train`."""
+
+from __future__ import annotations
+
+import logging
+import os
+import shutil
+from pathlib import Path
+from typing import Any, cast
+
+import torch
+from accelerate import Accelerator
+from hydra.utils import instantiate
+from omegaconf import DictConfig, OmegaConf
+
+from unmask.devices import has_fast_bfloat16, pick_device
+from unmask.errors import UnmaskError
+from unmask.extras import require
+from unmask.files import atomic_write, claim_output
+from unmask.parallel import Shards, make_accelerator
+from unmask.training.loop import Trainer
+from unmask.training.settings import Settings
+
+# Keys that may change on resuming, since they do not affect the weights.
+INCIDENTAL = {"output", "resume", "overwrite", "allow_changes", "tracker", "data.cache_dir"} | {
+    f"trainer.{key}" for key in ("stop_after", "workers", "log_every", "save_every", "keep")
+}
+
+
+def run(cfg: DictConfig) -> int:
+    shards = Shards()
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("unmask").setLevel(logging.INFO if shards.is_main else logging.ERROR)
+    if OmegaConf.is_missing(cfg.data, "root"):
+        raise UnmaskError("data.root= must be given")
+    if cfg.tracker not in (None, "wandb"):
+        raise UnmaskError(f"tracker must be wandb or null, not {cfg.tracker}")
+    output = shards.on_main(lambda: claim_output(Path(cfg.output), cfg.overwrite, cfg.resume))
+    trainer = build_trainer(cfg, shards)
+    if cfg.resume:
+        _resume(trainer, cfg.allow_changes)
+    shards.on_main(lambda: _start_records(cfg, trainer))
+    stopped_by = trainer.run()
+    for tracker in trainer.accelerator.trackers:
+        tracker.finish()
+    if shards.is_main:
+        print(f"Step {trainer.position.step}: the model is in {output / 'model'}")
+        if trainer.progress < 1:
+            print(f"To go on, repeat the command with output={output} resume=true")
+    return 128 + stopped_by if stopped_by else 0
+
+
+def build_trainer(cfg: DictConfig, shards: Shards) -> Trainer:
+    plain = cast(dict[str, Any], OmegaConf.to_container(cfg, resolve=True))
+    settings = Settings(seed=cfg.seed, **plain["trainer"])
+    settings.share_of_batch(shards.world)
+    accelerator = _accelerator(settings.precision, cfg.tracker)
+    # Bound beforehand, the paths are not parsed again as config.
+    load_examples = instantiate(cfg.examples, _partial_=True, _convert_="all")
+    shards.on_main(lambda: len(load_examples(plain["data"])) if shards.world > 1 else 0)  # fills the cache once
+    examples = load_examples(plain["data"])
+    torch.manual_seed(cfg.seed)
+    start = {}
+    if cfg.init:
+        architecture = instantiate(cfg.task.model, _partial_=True).func
+        start["model"] = architecture.from_pretrained(None if cfg.init == "shipped" else cfg.init)
+    task = instantiate(cfg.task, _convert_="all", **start)
+    recipe = {key: value for key, value in _flatten(plain).items() if key not in INCIDENTAL}
+    recipe |= {"number of training examples": len(examples[0])}
+    return Trainer(task, examples, settings, accelerator, Path(cfg.output), recipe)
+
+
+def _accelerator(precision: str, tracker: str | None) -> Accelerator:
+    if tracker:
+        require(tracker, tracker)
+    if precision == "auto":
+        launcher = os.environ.get("ACCELERATE_MIXED_PRECISION", "no")
+        precision = "bf16" if launcher == "no" and has_fast_bfloat16(pick_device()) else launcher
+    # Accelerate keeps the first job's precision for the whole process unless it is cleared.
+    from accelerate.state import AcceleratorState
+
+    AcceleratorState._reset_state()
+    return make_accelerator(mixed_precision=precision, log_with=tracker)
+
+
+def _resume(trainer: Trainer, allow_changes: bool) -> None:
+    state = trainer.checkpoints.load_latest()
+    if state is None:
+        logging.getLogger("unmask").info("%s has no checkpoint yet; starting from step 0", trainer.output)
+        return
+    before, now = state["recipe"], trainer.recipe
+    changes = [f"{key} was {before[key]}, is {now[key]}" for key in now if key in before and before[key] != now[key]]
+    if changes and not allow_changes:
+        raise UnmaskError(f"the run has changed ({'; '.join(changes)}); undo that, or pass allow_changes=true")
+    try:
+        trainer.restore(state)
+    except (RuntimeError, ValueError) as error:
+        raise UnmaskError(f"the checkpoint does not fit this model: {'; '.join(changes)}") from error
+
+
+def _start_records(cfg: DictConfig, trainer: Trainer) -> None:
+    if not cfg.resume and trainer.checkpoints.folder.exists():
+        shutil.rmtree(trainer.checkpoints.folder)  # overwrite=true: a later resume must not find the old run
+    with atomic_write(trainer.output / "config.yaml") as temporary:
+        OmegaConf.save(cfg, temporary, resolve=True)
+    trainer.accelerator.init_trackers("unmask", trainer.recipe, {"wandb": {"dir": str(trainer.output)}})
+
+
+def _flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in tree.items():
+        flat |= _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat

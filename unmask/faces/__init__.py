@@ -1,0 +1,1 @@
+"""Finding faces, framing them and outlining their masks."""

@@ -1,0 +1,80 @@
+"""Square, upright crops of a face, and the way back into the photo."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from data_synth.landmarks import Points, to_face_units, transform, upright_axes
+from unmask.faces.face import Face
+
+Region = tuple[slice, slice]
+
+
+@dataclass(frozen=True)
+class Frame:
+    centre: Points
+    side: float
+    angle: float  # radians, clockwise on screen
+
+    @classmethod
+    def of_detection(cls, face: Face) -> Frame:
+        """The segmenter's view: loose enough for ears, straps and a mask on the chin."""
+        right, down = upright_axes(face.points)
+        centre = (face.box[:2] + face.box[2:]) / 2 + 0.12 * face.size * down
+        return cls(centre, 1.5 * face.size, float(np.arctan2(right[1], right[0])))
+
+    @classmethod
+    def of_landmarks(cls, landmarks: Points) -> Frame:
+        """The inpainters' view: from the forehead to the neck, both ears in."""
+        to_units = to_face_units(landmarks)
+        x = transform(landmarks, to_units)[:, 0]
+        centre = transform(np.array([(x.min() + x.max()) / 2, 0.45]), cv2.invertAffineTransform(to_units))
+        side = max(2.1, 1.6 * np.ptp(x)) / np.linalg.norm(to_units[0, :2])
+        return cls(centre, float(side), float(np.arctan2(to_units[0, 1], to_units[0, 0])))
+
+    def jittered(self, rng: np.random.Generator, amount: float) -> Frame:
+        """Moved, scaled and turned by about `amount` of the side."""
+        shift, zoom, turn = rng.normal(0, amount, 2), rng.normal(0, 1.5 * amount), rng.normal(0, 2.5 * amount)
+        return Frame(self.centre + shift * self.side, self.side * float(np.exp(zoom)), self.angle + turn)
+
+    def matrix(self, size: int) -> Points:
+        """From the photo's pixels to those of a crop of this size."""
+        cos, sin = np.cos(self.angle), np.sin(self.angle)
+        linear = np.array([[cos, sin], [-sin, cos]]) * (size / self.side)
+        return np.column_stack([linear, (size - 1) / 2 - linear @ self.centre])
+
+    def region(self, shape: tuple[int, ...]) -> Region:
+        """The rows and columns of a photo that the frame touches; never empty."""
+        reach = self.side / 2 * (abs(np.cos(self.angle)) + abs(np.sin(self.angle))) + 2
+        limit = np.array(shape[1::-1])
+        low = np.clip(self.centre - reach, 0, limit - 1).astype(int)
+        high = np.clip(self.centre + reach + 1, low + 1, limit).astype(int)
+        return slice(low[1], high[1]), slice(low[0], high[0])
+
+    def within(self, region: Region) -> Frame:
+        """The same frame in a region's own coordinates."""
+        return Frame(self.centre - (region[1].start, region[0].start), self.side, self.angle)
+
+    def crop(self, picture: np.ndarray, size: int, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+        region = self.region(picture.shape)
+        picture, matrix = picture[region], self.within(region).matrix(size)
+        if self.side > 1.4 * size:  # shrink by area first, since warping alone would alias
+            old = np.array(picture.shape[1::-1])
+            new = np.maximum(np.round(old * size / self.side), 1).astype(int)
+            picture = cv2.resize(picture, new.tolist(), interpolation=cv2.INTER_AREA)
+            matrix = matrix @ np.vstack([np.column_stack([np.diag(old / new), (old / new - 1) / 2]), (0, 0, 1)])
+        return cv2.warpAffine(picture, matrix, (size, size), flags=cv2.INTER_LINEAR, borderMode=border)
+
+    def uncrop(self, crop: np.ndarray, region: Region, border: int = cv2.BORDER_CONSTANT) -> np.ndarray:
+        """The crop laid back over a region of the photo."""
+        size = len(crop)
+        if size > 1.4 * self.side:
+            size = max(round(self.side), 1)
+            crop = cv2.resize(crop, (size, size), interpolation=cv2.INTER_AREA)
+        rows, columns = region
+        shape = (columns.stop - columns.start, rows.stop - rows.start)
+        flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+        return cv2.warpAffine(crop, self.within(region).matrix(size), shape, flags=flags, borderMode=border)

@@ -1,0 +1,71 @@
+"""Building blocks. None has a normalisation layer over the batch, so a face never affects its neighbours."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+def conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, dilation: int = 1, gain: float = 1) -> nn.Conv2d:
+    """A size-keeping convolution (size / stride) whose output starts at `gain` times its input's spread."""
+    layer = nn.Conv2d(inputs, outputs, kernel, stride, dilation * ((kernel - stride + 1) // 2), dilation)
+    nn.init.normal_(layer.weight, std=gain / (inputs * kernel**2) ** 0.5)
+    assert layer.bias is not None
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+def upsample(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(conv(inputs, 4 * outputs, 1, gain=0.5), nn.PixelShuffle(2))
+
+
+class Residual(nn.Module):
+    def __init__(self, width: int, dilation: int = 1) -> None:
+        super().__init__()
+        self.first, self.second = conv(width, width, dilation=dilation), conv(width, width, gain=0.1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.second(F.relu(self.first(x), inplace=True))
+
+
+class Gate(nn.Module):
+    """Squeeze-excitation (Hu 2018); with `spatial`, also a gate over positions, as in CBAM (Woo 2018)."""
+
+    def __init__(self, width: int, spatial: bool) -> None:
+        super().__init__()
+        self.channels = nn.Sequential(conv(width, width // 4, 1), nn.ReLU(), conv(width // 4, width, 1, gain=0.1))
+        self.positions = conv(width, 1, 3, gain=0.1) if spatial else None
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x * (2 * self.channels(x.mean((2, 3), keepdim=True)).sigmoid())
+        return x if self.positions is None else x * (2 * self.positions(x).sigmoid())
+
+
+class SelfAttention(nn.Module):
+    HEAD_WIDTH = 32
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.heads = max(1, width // self.HEAD_WIDTH)
+        self.project, self.merge = nn.Linear(width, 3 * width), nn.Linear(width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        batch, width, rows, columns = x.shape
+        tokens = F.layer_norm(x.permute(0, 2, 3, 1).reshape(batch, -1, width), (width,))
+        query, key, value = self.project(tokens).view(batch, rows * columns, 3, self.heads, -1).permute(2, 0, 3, 1, 4)
+        # Written out, since on so few tokens the fused kernel's backward pass is far slower on CPUs.
+        attended = ((query @ key.mT * query.shape[-1] ** -0.5).softmax(-1) @ value).transpose(1, 2)
+        return x + self.merge(attended.reshape(batch, rows, columns, width)).permute(0, 3, 1, 2)
+
+
+def attention(kind: str, width: int) -> nn.Module:
+    """`self`, `se`, `cbam` or `none`."""
+    if kind not in ("self", "se", "cbam", "none"):
+        raise ValueError(f"attention must be self, se, cbam or none, not {kind}")
+    return SelfAttention(width) if kind == "self" else nn.Identity() if kind == "none" else Gate(width, kind == "cbam")
+
+
+def fuse(known: Tensor, fill: Tensor, holes: Tensor) -> Tensor:
+    """Hole-only fusion: the fill inside the hole, the input everywhere else."""
+    return torch.where(holes > 0.5, fill.to(known.dtype), known)

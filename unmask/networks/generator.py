@@ -1,0 +1,91 @@
+"""The two-stage generator: a coarse stage finds the face's structure, a refining stage draws its detail."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from unmask.networks.blocks import Residual, attention, conv, fuse, upsample
+from unmask.networks.stored import StoredNetwork
+
+
+class CoarseStage(nn.Module):
+    """A U-Net from 1/8 to 1/32 of the frame. Wide layers on small grids are what CPUs run best."""
+
+    def __init__(self, size: int, widths: Sequence[int], dilations: Sequence[int], kind: str) -> None:
+        super().__init__()
+        fine, middle, deep = widths
+        self.stem = conv(4, fine, 4, 4, gain=2)
+        self.position = nn.Parameter(0.1 * torch.randn(1, fine, size // 8, size // 8))
+        self.encode_fine = Residual(fine)
+        self.encode_middle = nn.Sequential(conv(fine, middle, 2, 2), Residual(middle))
+        self.bottleneck = nn.Sequential(conv(middle, deep, 2, 2))
+        for dilation in dilations:
+            self.bottleneck.extend([Residual(deep, dilation), attention(kind, deep)])
+        self.bottleneck.append(upsample(deep, middle))
+        self.decode_middle = nn.Sequential(Residual(middle), Residual(middle), upsample(middle, fine))
+        self.decode_fine = Residual(fine)
+        self.head = nn.Sequential(conv(fine, 48, gain=0.05), nn.PixelShuffle(4))
+
+    def forward(self, known: Tensor, holes: Tensor) -> tuple[Tensor, Tensor]:
+        """The fill at half size, and the features that it was drawn from."""
+        stem = self.stem(F.avg_pool2d(torch.cat([known, holes], 1), 2))
+        fine = self.encode_fine(stem + self.position.to(stem.dtype))
+        middle = self.encode_middle(fine)
+        features = self.decode_fine(fine + self.decode_middle(middle + self.bottleneck(middle)))
+        return self.head(features), features
+
+
+class RefiningStage(nn.Module):
+    """Adds a residual to the coarse fill, from the full-size surroundings and the coarse stage's features."""
+
+    def __init__(self, widths: Sequence[int], coarse_width: int) -> None:
+        super().__init__()
+        fine, middle = widths
+        self.stem = conv(4, fine, 4, 4)
+        self.down, self.from_coarse = conv(fine, middle, 2, 2), conv(coarse_width, middle, 1, gain=0.5)
+        self.body = nn.Sequential(Residual(middle), attention("cbam", middle), Residual(middle, 2))
+        self.up, self.decode = upsample(middle, fine), Residual(fine)
+        self.head = nn.Sequential(conv(fine, 48, gain=0.005), nn.PixelShuffle(4))
+
+    def forward(self, coarse: Tensor, holes: Tensor, features: Tensor) -> Tensor:
+        fine = self.stem(torch.cat([coarse, holes], 1))
+        middle = self.body(self.down(fine) + self.from_coarse(features))
+        return self.head(self.decode(fine + self.up(middle)))
+
+
+class Generator(StoredNetwork):
+    shipped = "gan"
+
+    def __init__(
+        self,
+        size: int = 256,
+        coarse_widths: Sequence[int] = (64, 128, 192),
+        refining_widths: Sequence[int] = (48, 96),
+        dilations: Sequence[int] = (1, 2, 3),
+        attention: str = "self",
+    ) -> None:
+        super().__init__(
+            size=size,
+            coarse_widths=coarse_widths,
+            refining_widths=refining_widths,
+            dilations=dilations,
+            attention=attention,
+        )
+        if size % 32:
+            raise ValueError(f"size must be a multiple of 32, not {size}")
+        self.size = size
+        self.coarse = CoarseStage(size, coarse_widths, dilations, attention)
+        self.refining = RefiningStage(refining_widths, coarse_widths[0])
+
+    def forward(self, images: Tensor, holes: Tensor, refine: bool = True) -> tuple[Tensor, Tensor]:
+        """(N, 3, size, size) images and (N, 1, size, size) holes to the half-size coarse fill and the result."""
+        known = torch.where(holes > 0.5, 0, images)
+        small, features = self.coarse(known, holes)
+        fill = F.interpolate(small.float(), scale_factor=2, mode="bilinear")
+        if refine:
+            fill = fill + self.refining(fuse(known, fill, holes), holes, features)
+        return small, fuse(known, fill, holes)

@@ -1,0 +1,59 @@
+"""Frozen VGG16 features, and the discriminators that judge them."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from unmask.networks.blocks import conv
+
+VGG16_STAGES = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512))
+
+
+class VggFeatures(nn.Module):
+    """VGG16 to relu4_3, under torchvision's parameter names. Tests shrink it by `divisor`."""
+
+    def __init__(self, stages: int = 3, divisor: int = 1) -> None:
+        super().__init__()
+        self.features, self.widths, inputs = nn.Sequential(), [], 3
+        for stage in VGG16_STAGES[:stages]:
+            for width in stage:
+                self.features.extend([conv(inputs, width // divisor, gain=1.4), nn.ReLU(inplace=True)])
+                inputs = width // divisor
+            self.features.append(nn.MaxPool2d(2))
+            self.widths.append(inputs)
+        self.requires_grad_(False)
+
+    def forward(self, images: Tensor, stages: int) -> list[Tensor]:
+        """The last activation of each of the first stages."""
+        mean, spread = images.new_tensor([[-0.030, -0.088, -0.188], [0.458, 0.448, 0.450]])[..., None, None]
+        x, found = (images - mean) / spread, []
+        for layer in self.features:
+            if isinstance(layer, nn.MaxPool2d):
+                found.append(x)
+                if len(found) == stages:
+                    break
+            x = layer(x)
+        return found
+
+
+def unit_length(features: Tensor) -> Tensor:
+    return features * torch.rsqrt(features.square().sum(1, keepdim=True) + 1e-3)
+
+
+class Discriminator(nn.Module):
+    """Scores patches of frozen features, which learns in minutes what one on pixels learns in hours."""
+
+    def __init__(self, inputs: int, width: int, halvings: int) -> None:
+        super().__init__()
+        self.first = conv(inputs, width, 2, 2, gain=inputs**0.5)
+        self.hidden = nn.ModuleList([conv(width, width, 3, gain=1.4)])
+        self.hidden.extend(conv(width, width, 4, 2, gain=1.4) for _ in range(halvings))
+        self.score = conv(width, 1, 3, gain=0.3)
+
+    def forward(self, features: Tensor) -> Tensor:
+        x = F.leaky_relu(self.first(features), 0.2)
+        for layer in self.hidden:
+            x = F.leaky_relu(layer(x), 0.2)
+        return self.score(x).float()

@@ -1,0 +1,43 @@
+"""The face model: from one crop, the mask's outline, the 68 landmarks under it and how it is worn."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from unmask.networks.stored import StoredNetwork
+from unmask.networks.trunk import ResNetTrunk, conv_norm
+
+
+class Segmenter(StoredNetwork):
+    shipped = "segmenter"
+
+    def __init__(self, size: int = 128, width: int = 64, blocks: Sequence[int] = (1, 2, 1)) -> None:
+        super().__init__(size=size, width=width, blocks=blocks)
+        self.size = size
+        self.trunk = ResNetTrunk(width, blocks)
+        self.context = nn.Sequential(conv_norm(4 * width, 2 * width), conv_norm(2 * width, 2 * width, dilation=2))
+        self.middle = nn.Sequential(conv_norm(2 * width, 2 * width))
+        self.narrow = conv_norm(2 * width, width, 1)
+        self.fine = conv_norm(width, width)
+        self.mask = nn.Sequential(nn.Conv2d(width, 16, 3, padding=1), nn.PixelShuffle(4))
+        self.heatmaps = nn.Conv2d(2 * width, 68, 1)
+        self.wear = nn.Linear(2 * width, 3)
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Mask logits (N, 1, S, S), landmarks (N, 68, 2) in the crop's pixels, and logits (N, 3) over `LABELS`."""
+        fine, middle, deep = self.trunk(images)
+        deep = self.context(deep)
+        middle = self.middle(middle + F.interpolate(deep, scale_factor=2))
+        fine = self.fine(fine + F.interpolate(self.narrow(middle), scale_factor=2))
+        heat = self.heatmaps(middle).float()
+        heat = heat.flatten(2).softmax(2).view_as(heat)
+        centres = 8 * torch.arange(heat.shape[-1], device=heat.device) + 3.5
+        landmarks = torch.stack([(heat.sum(2) * centres).sum(2), (heat.sum(3) * centres).sum(2)], 2)
+        # Only the centre votes: the margin may hold a neighbour's mask.
+        margin = deep.shape[-1] // 4
+        centre = deep[..., margin:-margin, margin:-margin].mean((2, 3))
+        return self.mask(fine).float(), landmarks, self.wear(centre).float()

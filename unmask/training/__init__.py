@@ -1,0 +1,1 @@
+"""One training loop, a small task per model, and the data they read."""

@@ -1,0 +1,63 @@
+"""The `trainer.` keys; conf/train.yaml says what each means."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+import torch
+
+from unmask.errors import UnmaskError
+
+
+@dataclass(frozen=True)
+class Settings:
+    steps: int
+    batch_size: int
+    lr: float
+    seed: int = 0
+    minutes: float | None = None
+    stop_after: int | None = None
+    accumulate: int = 1
+    warmup: int = 50
+    muon: bool = True
+    betas: tuple[float, float] = (0.9, 0.99)
+    weight_decay: float = 0.05
+    ema: float = 0.995
+    precision: str = "auto"
+    channels_last: bool = True
+    compile: bool = False
+    workers: int | None = None
+    log_every: int = 50
+    save_every: int = 500
+    keep: int = 3
+    validation_size: int = 128
+
+    def __post_init__(self) -> None:
+        counts = ("steps", "batch_size", "stop_after", "accumulate", "warmup", "log_every", "save_every", "keep")
+        for name in (*counts, "validation_size", "lr", "minutes"):
+            value, kind = getattr(self, name), int | float if name in ("lr", "minutes") else int
+            if not (isinstance(value, kind) and value > 0) and not (value is None and name in ("minutes", "stop_after")):
+                noun = "whole number" if kind is int else "number"
+                raise UnmaskError(f"trainer.{name} must be a {noun} above 0, not {value}")
+        if self.precision not in ("auto", "no", "bf16", "fp16"):
+            raise UnmaskError(f"trainer.precision must be auto, no, bf16 or fp16, not {self.precision}")
+
+    def share_of_batch(self, processes: int) -> int:
+        """Examples per forward pass. The batch size is the whole step's, so results do not depend on the hardware."""
+        share, left_over = divmod(self.batch_size, processes * self.accumulate)
+        if left_over:
+            raise UnmaskError(
+                f"trainer.batch_size={self.batch_size} does not divide among {processes} processes "
+                f"and trainer.accumulate={self.accumulate}"
+            )
+        return share
+
+    def loader_workers(self, device: torch.device) -> int:
+        if self.workers is not None:
+            return self.workers
+        return 0 if device.type == "cpu" else min(8, os.cpu_count() or 1)
+
+    def rate_at(self, step: int, progress: float) -> float:
+        """Warm up, hold, then fall in a straight line over the last 70%."""
+        return self.lr * min(1, (step + 1) / self.warmup) * min(1, max(0.02, (1 - progress) / 0.7))

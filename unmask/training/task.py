@@ -1,0 +1,66 @@
+"""What the loop asks of a task, and the stream of examples that feeds it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from torch import Tensor, nn
+
+from unmask.networks.stored import StoredNetwork
+
+Example = dict[str, np.ndarray]
+Batch = dict[str, Tensor]
+
+
+class Examples(Protocol):
+    def __len__(self) -> int: ...
+
+    def draw(self, index: int, rng: np.random.Generator) -> Example:
+        """One example, which depends on nothing but the index and the generator."""
+
+
+class Task(nn.Module):
+    """The model and whatever else its losses need, as one module.
+
+    The loop wraps the whole task once, so even a GAN makes one forward and one backward pass a step,
+    and there is no order of wrapped and unwrapped calls to get wrong across processes.
+    """
+
+    model: StoredNetwork
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """Named, weighted loss terms; their sum is minimised."""
+        raise NotImplementedError
+
+    def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
+        """Mean scores, among them `error` (lower is better), and (N, 3, H, W) pictures for the sample grid."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Example n of an endless shuffled stream is a function of (seed, n), so resuming needs no loader state."""
+
+    examples: Examples
+    seed: int
+
+    def __getitem__(self, number: int) -> Example:
+        epoch, place = divmod(number, len(self.examples))
+        index = int(_shuffle(self.seed, epoch, len(self.examples))[place])
+        return self.examples.draw(index, np.random.default_rng([self.seed, 1, number]))
+
+
+@functools.lru_cache(4)
+def _shuffle(seed: int, epoch: int, length: int) -> np.ndarray:
+    return np.random.default_rng([seed, 0, epoch]).permutation(length)
+
+
+def batch_numbers(first: int, size: int, rank: int, world: int) -> Iterator[range]:
+    """This process's example numbers, batch after batch; together the processes take each number once."""
+    while True:
+        yield range(first + rank * size, first + (rank + 1) * size)
+        first += world * size

@@ -42,6 +42,12 @@ REGISTRY = {
         "timm/vgg16.tv_in1k",
         "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
     ),
+    "resnet18": Weights(
+        "ResNet-18, ImageNet (torchvision)",
+        "resnet18.tv_in1k.safetensors",
+        "timm/resnet18.tv_in1k",
+        "694f673df6520a3158624e8a89af086f59923ee4cd7436fe5bc3bc71d295ad81",
+    ),
     "dinov2": Weights(
         "DINOv2 ViT-S/14 (Oquab et al. 2023)",
         "vit_small_patch14_dinov2.lvd142m.safetensors",

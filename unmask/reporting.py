@@ -25,7 +25,7 @@ class ReportOptions:
     examples: int = 2
     weights_dir: Path | None = None
     niqe_face_path: Path | None = None
-    device: str | None = None
+    device: str = "auto"
     seconds_per_face: dict[str, float] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
 

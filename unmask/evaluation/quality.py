@@ -47,7 +47,7 @@ def score_cases(
     metrics: Sequence[str] | None = None,
     weights_dir: Path | None = None,
     niqe_face_path: Path | None = None,
-    device: str | None = None,
+    device: str = "auto",
 ) -> Quality:
     """Score with `metrics`, or with all that the folders allow. Every process gets the same result."""
     shards, folders = Shards(), cases.folders

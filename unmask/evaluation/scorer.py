@@ -12,6 +12,7 @@ import torch
 
 from unmask import registry
 from unmask.conventions import Pixels
+from unmask.devices import pick_device
 from unmask.evaluation import pixelwise
 from unmask.evaluation.catalog import HOLE, METRICS, Kind, Score
 from unmask.evaluation.embeddings import Dinov2Features, InceptionFeatures
@@ -40,9 +41,9 @@ class Scorer:
         metrics: Sequence[str],
         weights_dir: Path | None = None,
         niqe_face_path: Path | None = None,
-        device: str | None = None,
+        device: str = "auto",
     ) -> None:
-        self.device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+        self.device = str(pick_device(device))
         self.missing: dict[str, str] = {}
         self.weights: dict[str, str] = {}
         files: dict[str, Path] = {}

@@ -1,0 +1,66 @@
+import pytest
+
+from unmask.errors import UnmaskError
+from unmask.files import atomic_write, claim_output, find_images
+
+
+def touch(root, *names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+
+
+def test_names_are_relative_without_the_last_suffix(tmp_path):
+    touch(
+        tmp_path,
+        "b/v1.2.JPG",
+        "a, [1].heic",
+        "._a.jpg",
+        ".git/x.png",
+        "__MACOSX/a.jpg",
+        "notes.txt",
+        "png",
+        "out/a.png",
+    )
+    found = find_images(tmp_path, exclude=tmp_path / "out")
+    assert list(found.items()) == [("a, [1]", tmp_path / "a, [1].heic"), ("b/v1.2", tmp_path / "b/v1.2.JPG")]
+    assert list(find_images(tmp_path / "b/v1.2.JPG")) == ["v1.2"]
+
+
+def test_files_that_would_share_a_name_are_all_kept(tmp_path):
+    touch(tmp_path, "a.jpg", "a.png", "a.jpg.png", "A.jpg", "caf\u00e9.jpg", "cafe\u0301.png")
+    found = find_images(tmp_path)
+    assert set(found.values()) == set(tmp_path.iterdir())
+    assert len({name.lower().replace("e\u0301", "\u00e9") for name in found}) == len(found)
+
+
+def test_links_are_followed_but_not_round_a_loop(tmp_path):
+    touch(tmp_path, "in/a.png", "elsewhere/b.png")
+    for name, target in (("loop", "."), ("itself", "itself"), ("more", "../elsewhere")):
+        (tmp_path / "in" / name).symlink_to(target)
+    assert list(find_images(tmp_path / "in")) == ["a", "more/b"]
+
+
+def test_a_missing_or_empty_folder_is_an_error(tmp_path):
+    with pytest.raises(UnmaskError, match="no pictures"):
+        find_images(tmp_path)
+    with pytest.raises(UnmaskError, match="no file or folder"):
+        find_images(tmp_path / "absent")
+
+
+def test_an_interrupted_write_leaves_the_old_file_alone(tmp_path):
+    (tmp_path / "a.txt").write_text("old")
+    with pytest.raises(KeyboardInterrupt), atomic_write(tmp_path / "a.txt") as temporary:
+        temporary.write_text("half")
+        raise KeyboardInterrupt
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_earlier_outputs_are_kept_unless_asked(tmp_path):
+    touch(claim_output(tmp_path / "out"), "result")
+    with pytest.raises(UnmaskError, match="overwrite=true"):
+        claim_output(tmp_path / "out")
+    with pytest.raises(UnmaskError, match="is a file"):
+        claim_output(tmp_path / "out/result", overwrite=True)
+    assert claim_output(tmp_path / "out", resume=True) == claim_output(tmp_path / "out", overwrite=True)
+    assert (tmp_path / "out/result").exists()

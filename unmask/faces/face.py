@@ -32,7 +32,8 @@ class Face:
         return cls(np.array([left, top - 0.25 * (bottom - top), right, bottom]), five_points(landmarks))
 
     def record(self) -> dict[str, Any]:
-        return {"box": [round(float(x), 1) for x in self.box], "score": round(self.score, 4), "label": self.label}
+        box, points = (x.astype(float).round(1).tolist() for x in (self.box, self.points))
+        return {"box": box, "score": round(self.score, 4), "label": self.label, "landmarks": points}
 
 
 class FaceFinder(Protocol):

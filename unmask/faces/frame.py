@@ -58,7 +58,7 @@ class Frame:
         """The same frame in a region's own coordinates."""
         return Frame(self.centre - (region[1].start, region[0].start), self.side, self.angle)
 
-    def crop(self, picture: np.ndarray, size: int, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+    def crop(self, picture: np.ndarray, size: int, border: int = cv2.BORDER_REPLICATE, sharp: bool = False) -> np.ndarray:
         region = self.region(picture.shape)
         picture, matrix = picture[region], self.within(region).matrix(size)
         if self.side > 1.4 * size:  # shrink by area first, since warping alone would alias
@@ -66,9 +66,9 @@ class Frame:
             new = np.maximum(np.round(old * size / self.side), 1).astype(int)
             picture = cv2.resize(picture, new.tolist(), interpolation=cv2.INTER_AREA)
             matrix = matrix @ np.vstack([np.column_stack([np.diag(old / new), (old / new - 1) / 2]), (0, 0, 1)])
-        return cv2.warpAffine(picture, matrix, (size, size), flags=cv2.INTER_LINEAR, borderMode=border)
+        return cv2.warpAffine(picture, matrix, (size, size), flags=_interpolation(sharp), borderMode=border)
 
-    def uncrop(self, crop: np.ndarray, region: Region, border: int = cv2.BORDER_CONSTANT) -> np.ndarray:
+    def uncrop(self, crop: np.ndarray, region: Region, border: int = cv2.BORDER_CONSTANT, sharp: bool = False) -> np.ndarray:
         """The crop laid back over a region of the photo."""
         size = len(crop)
         if size > 1.4 * self.side:
@@ -76,5 +76,9 @@ class Frame:
             crop = cv2.resize(crop, (size, size), interpolation=cv2.INTER_AREA)
         rows, columns = region
         shape = (columns.stop - columns.start, rows.stop - rows.start)
-        flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+        flags = cv2.WARP_INVERSE_MAP | _interpolation(sharp)
         return cv2.warpAffine(crop, self.within(region).matrix(size), shape, flags=flags, borderMode=border)
+
+
+def _interpolation(sharp: bool) -> int:
+    return cv2.INTER_CUBIC if sharp else cv2.INTER_LINEAR

@@ -11,11 +11,11 @@ from unmask.faces.frame import Frame
 from unmask.training.faces import TrainingFace
 
 
-def crop_face(face: TrainingFace, frame: Frame, size: int, mirror: bool) -> tuple[TrainingFace, Mask]:
+def crop_face(face: TrainingFace, frame: Frame, size: int, mirror: bool, sharp: bool = False) -> tuple[TrainingFace, Mask]:
     """The face in a frame, and which of the crop's pixels lie inside the photo."""
 
     def crop(picture: np.ndarray, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
-        cropped = frame.crop(picture, size, border)
+        cropped = frame.crop(picture, size, border, sharp and picture.ndim == 3)
         return cv2.flip(cropped, 1) if mirror else cropped
 
     landmarks = transform(face.landmarks, frame.matrix(size))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -64,3 +64,18 @@ def batch_numbers(first: int, size: int, rank: int, world: int) -> Iterator[rang
     while True:
         yield range(first + rank * size, first + (rank + 1) * size)
         first += world * size
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """Examples drawn from several sources, each with its own chance."""
+
+    sources: Sequence[Examples]
+    chances: Sequence[float]
+
+    def __len__(self) -> int:
+        return sum(map(len, self.sources))
+
+    def draw(self, index: int, rng: np.random.Generator) -> Example:
+        source = self.sources[rng.choice(len(self.sources), p=self.chances)]
+        return source.draw(int(rng.integers(len(source))), rng)

@@ -50,7 +50,7 @@ class HoledFaces:
     def draw(self, index: int, rng: np.random.Generator) -> Example:
         face = self.faces[index]
         frame = Frame.of_landmarks(face.landmarks).jittered(rng, 0.017)
-        face, inside = crop_face(face, frame, self.size, mirror=rng.random() < 0.5)
+        face, inside = crop_face(face, frame, self.size, mirror=rng.random() < 0.5, sharp=True)
         hole = draw_hole(self.size, face.landmarks, rng) if face.hole is None else face.hole
         return {
             "pixels": recolour(face.pixels, rng, 0.5),

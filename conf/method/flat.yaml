@@ -1,0 +1,1 @@
+_target_: unmask.inpainters.flat.FlatInpainter

@@ -1,0 +1,2 @@
+_target_: unmask.inpainters.gan.GanInpainter
+weights: null   # a model folder; null is the shipped one

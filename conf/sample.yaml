@@ -1,0 +1,17 @@
+defaults:
+  - _self_
+  - method: gan
+  - detector: own
+
+input: ???              # a photo or a folder tree
+masks: null             # your own masks, under the photos' names; white is the hole
+grow: 0.04              # predicted masks are grown by this share of the face's size
+min_face: 20            # smaller faces, in pixels, are left and reported
+segmenter_weights: null # a model folder; null is the shipped one
+seed: 0
+device: auto
+tuned: true             # false is plain float32, one photo at a time
+batch_size: 16
+output: null            # null makes a new folder under outputs/
+overwrite: false
+resume: false           # finish an interrupted run in output=

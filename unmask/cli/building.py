@@ -1,0 +1,29 @@
+"""The parts that several commands build from the same keys."""
+
+from __future__ import annotations
+
+import inspect
+from typing import Any, cast
+
+from hydra.utils import instantiate
+from omegaconf import DictConfig, OmegaConf
+
+from unmask.faces.finder import FaceAnalyser
+from unmask.folders import FolderOptions
+from unmask.runtime import Runtime
+
+# Keys that may change on resuming, since they do not affect the result.
+INCIDENTAL = ("input", "output", "overwrite", "resume", "batch_size", "device")
+
+
+def build_analyser(cfg: DictConfig, **detector_options: Any) -> FaceAnalyser:
+    """From `detector`, `segmenter_weights`, `device` and `tuned`. The detector gets the options that it takes."""
+    runtime, make = Runtime(cfg.device, cfg.tuned), instantiate(cfg.detector, _partial_=True)
+    offered, taken = {"runtime": runtime, **detector_options}, inspect.signature(make).parameters
+    return FaceAnalyser(make(**{k: v for k, v in offered.items() if k in taken}), cfg.segmenter_weights, runtime)
+
+
+def folder_options(cfg: DictConfig) -> FolderOptions:
+    plain = cast(dict[str, Any], OmegaConf.to_container(cfg, resolve=True))
+    settings = {key: value for key, value in plain.items() if key not in INCIDENTAL}
+    return FolderOptions(cfg.overwrite, cfg.resume, cfg.batch_size if cfg.tuned else 1, cfg.tuned, settings)

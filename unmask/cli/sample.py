@@ -1,0 +1,28 @@
+"""`unmask sample`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from hydra.utils import instantiate
+from omegaconf import DictConfig
+
+from unmask.cli.building import build_analyser, folder_options
+from unmask.conventions import DISCLAIMER
+from unmask.folders import RESULTS, read_records
+from unmask.parallel import Shards
+from unmask.pipeline import TOO_SMALL, Unmasker
+from unmask.sampling import unmask_folder
+
+
+def run(cfg: DictConfig) -> int:
+    unmasker = Unmasker(instantiate(cfg.method), build_analyser(cfg), cfg.grow, cfg.min_face)
+    summary = unmask_folder(unmasker, cfg.input, cfg.output, cfg.masks, cfg.seed, folder_options(cfg))
+    if Shards().is_main:
+        records = read_records(Path(cfg.output, RESULTS))
+        small = sum(face["outcome"] == TOO_SMALL for record in records for face in record["faces"])
+        print(f"{summary}. Open {Path(cfg.output, 'index.html')}")
+        if small:
+            print(f"Masked faces left as too small (under min_face={cfg.min_face} px): {small}")
+        print(DISCLAIMER)
+    return summary.exit_status

@@ -1,0 +1,80 @@
+"""A detector and the face model together: where the faces are, and what is on each."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from data_synth.landmarks import Points, transform
+from unmask.conventions import Pixels
+from unmask.faces.detector import Detector
+from unmask.faces.face import LABELS, WITHOUT_MASK, Face, FaceFinder
+from unmask.faces.frame import Frame
+from unmask.networks.segmenter import Segmenter
+from unmask.runtime import Runtime
+
+BATCH = 16
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The face model's view of one face."""
+
+    frame: Frame
+    mask_chance: np.ndarray  # (S, S), in `frame`
+    landmarks: Points  # (68, 2) in the photo; guessed where a mask hides them
+    label_chances: np.ndarray  # over LABELS
+
+    @property
+    def bare_chance(self) -> float:
+        return float(self.label_chances[LABELS.index(WITHOUT_MASK)])
+
+    @property
+    def label(self) -> str:
+        return LABELS[self.label_chances.argmax()]
+
+
+class FaceAnalyser:
+    def __init__(
+        self, detector: FaceFinder | None = None, segmenter: str | Path | None = None, runtime: Runtime | None = None
+    ) -> None:
+        """By default the shipped detector and face model; `segmenter` is a model folder."""
+        self.runtime, self.weights = runtime or Runtime(), segmenter
+        self.detector = detector or Detector(runtime=self.runtime)
+
+    @functools.cached_property
+    def segmenter(self) -> Segmenter:
+        return self.runtime.prepare(Segmenter.from_pretrained(self.weights))
+
+    def find(self, photos: list[Pixels]) -> list[list[Face]]:
+        """Each photo's faces. Where the detector does not tell how a mask is worn, the face model does."""
+        found = self.detector(photos)
+        unlabelled = [(x, face) for x, faces in zip(photos, found, strict=True) for face in faces if not face.label]
+        readings = iter(self.read(unlabelled))
+        return [[face if face.label else replace(face, label=next(readings).label) for face in faces] for faces in found]
+
+    def read(self, faces: Sequence[tuple[Pixels, Face]]) -> list[Reading]:
+        readings = []
+        for first in range(0, len(faces), BATCH):
+            batch, size = faces[first : first + BATCH], self.segmenter.size
+            frames = [Frame.of_detection(face) for _, face in batch]
+            crops = [frame.crop(pixels, size) for frame, (pixels, _) in zip(frames, batch, strict=True)]
+            with self.runtime.inference():
+                logits, landmarks, wear = self.segmenter(self.runtime.images(crops))
+            outputs = (x.cpu().numpy() for x in (logits[:, 0].sigmoid(), landmarks, wear.softmax(1)))
+            for frame, chance, points, chances in zip(frames, *outputs, strict=True):
+                to_photo = cv2.invertAffineTransform(frame.matrix(size))
+                readings.append(Reading(frame, chance, transform(points, to_photo), chances))
+        return readings
+
+    def survey(self, photos: list[Pixels], smallest: float) -> list[list[tuple[Face, Reading | None]]]:
+        """Each photo's faces with their readings; None for a face under `smallest` pixels."""
+        found = self.find(photos)
+        large = [(x, face) for x, faces in zip(photos, found, strict=True) for face in faces if face.size >= smallest]
+        readings = iter(self.read(large))
+        return [[(face, next(readings) if face.size >= smallest else None) for face in faces] for faces in found]

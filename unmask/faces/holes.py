@@ -1,0 +1,110 @@
+"""What to fill: holes grown from the face model's outline, or shared out from a user's own mask."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from data_synth.landmarks import CHIN, LEFT_EYE, NOSE_TIP, RIGHT_EYE, UPPER_LIP, Points, transform
+from unmask.conventions import Mask
+from unmask.faces.finder import Reading
+from unmask.faces.frame import Frame, Region
+
+MASK_THRESHOLD = 0.3  # a tight outline brings the mask back; a loose one costs only a little skin
+FEATHER = 0.012  # of the face model's frame
+LEAST_AREA = 0.015
+SMALLEST_FRAME = 96
+
+Framing = Callable[[Points], Frame]
+
+
+@dataclass(frozen=True)
+class Hole:
+    frame: Frame  # the inpainter's view
+    region: Region
+    opacity: np.ndarray  # of the fill over `region`, float32 from 0 to 1
+
+
+def predicted_hole(reading: Reading, shape: tuple[int, ...], grow: float, framing: Framing) -> Hole | None:
+    """The mask and its straps, grown by `grow` of the face's size. None if nothing on the face is mask."""
+    size = len(reading.mask_chance)
+    landmarks = transform(reading.landmarks, reading.frame.matrix(size))
+    _, parts, stats, _ = cv2.connectedComponentsWithStats((reading.mask_chance > MASK_THRESHOLD).view(np.uint8))
+    lower_face = np.zeros((size, size), np.uint8)
+    cv2.fillConvexPoly(lower_face, cv2.convexHull(landmarks[[*range(3, 14), NOSE_TIP]].astype(np.int32)), (1,))
+    cv2.circle(lower_face, landmarks[CHIN].astype(int).tolist(), size // 12, (1,), -1)
+    on_face = np.bincount(parts[lower_face > 0], minlength=len(stats))
+    areas = stats[:, cv2.CC_STAT_AREA]
+    body = on_face > 0.15 * areas
+    body[0] = False
+    if areas[body].sum() < LEAST_AREA * size**2:
+        return None
+    # Small pieces nearby are straps that hair has cut off; large ones are a neighbour's mask.
+    near = np.bincount(parts[_distance_to(body[parts]) < size / 8], minlength=len(stats)) > 0
+    kept = (body | (near & (areas < LEAST_AREA * size**2)))[parts].view(np.uint8)
+    outlines, _ = cv2.findContours(kept, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    cv2.drawContours(kept, outlines, -1, (1,), cv2.FILLED)
+
+    reach = grow * size / 1.5  # the frame is one and a half faces wide
+    eyes = np.zeros_like(kept)
+    for eye in (LEFT_EYE, RIGHT_EYE):
+        cv2.fillConvexPoly(eyes, cv2.convexHull(landmarks[eye].round().astype(np.int32)), (1,))
+    # Growing slows beside the eyes, which are the one part of the face that is known.
+    reach = reach * np.clip(_distance_to(eyes > 0) / (0.05 * size), 0.3, 1)
+    depth = (reach + 0.5 - _distance_to(kept > 0)) / (FEATHER * size) + 0.5
+    region = reading.frame.region(shape)
+    opacity = reading.frame.uncrop(depth.astype(np.float32), region).clip(0, 1)
+    left, top, width, height = cv2.boundingRect((opacity > 0).view(np.uint8))
+    if not width:
+        return None
+    tight = _region(region[1].start + left, region[0].start + top, width, height)
+    return Hole(framing(reading.landmarks), tight, opacity[top : top + height, left : left + width].copy())
+
+
+def given_holes(mask: Mask, readings: list[Reading], framing: Framing) -> list[tuple[int | None, Hole]]:
+    """Every pixel of a user's mask, under the index of the face it lies on, or None where no face was found."""
+    frames = [framing(reading.landmarks) for reading in readings]
+    mouths = [reading.landmarks[UPPER_LIP] for reading in readings]
+    shares: dict[int, list[np.ndarray]] = {}
+    _, parts, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    for part in 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable"):
+        left, top, width, height = stats[part, :4].tolist()
+        points = cv2.findNonZero((parts[_region(left, top, width, height)] == part).view(np.uint8)).reshape(-1, 2)
+        points += (left, top)
+        probes = points[:: 1 + len(points) // 2000]
+        owners = [
+            index
+            for index, (frame, mouth) in enumerate(zip(frames, mouths, strict=True))
+            if (np.abs(probes - frame.centre).max(1) < frame.side / 2).mean() > 0.5
+            or np.abs(probes - mouth).max(1).min() < frame.side / 20
+        ]
+        if not owners:  # take the part for a mask on a face that was missed
+            side = max(1.7 * width, 2.1 * height, SMALLEST_FRAME)
+            mouths.append(np.array([left + width / 2, top + height / 2]))
+            frames.append(Frame(mouths[-1] - (0, 0.12 * side), side, 0))
+            owners = [len(frames) - 1]
+        if len(owners) == 1:
+            shares.setdefault(owners[0], []).append(points)
+            continue
+        nearest = np.argmin([np.hypot(*(points - mouths[i]).T) / frames[i].side for i in owners], 0)
+        for place in np.unique(nearest):
+            shares.setdefault(owners[place], []).append(points[nearest == place])
+    return [(i if i < len(readings) else None, _hole_at(frames[i], np.vstack(x))) for i, x in sorted(shares.items())]
+
+
+def _hole_at(frame: Frame, points: np.ndarray) -> Hole:
+    left, top, width, height = cv2.boundingRect(points)
+    opacity = np.zeros((height, width), np.float32)
+    opacity[points[:, 1] - top, points[:, 0] - left] = 1
+    return Hole(frame, _region(left, top, width, height), opacity)
+
+
+def _region(left: int, top: int, width: int, height: int) -> Region:
+    return slice(top, top + height), slice(left, left + width)
+
+
+def _distance_to(mask: Mask) -> np.ndarray:
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5)

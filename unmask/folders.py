@@ -1,0 +1,177 @@
+"""A job over a folder of photos: every input accounted for, reading and writing overlapped, resumable, sharded."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+import sys
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from tqdm import tqdm
+
+from unmask.errors import UnmaskError
+from unmask.files import atomic_write, claim_output, find_images
+from unmask.images import Photo, read_photo
+from unmask.parallel import Shards, prefetch_map
+
+Record = dict[str, Any]
+Loaded = TypeVar("Loaded")
+Done = TypeVar("Done")
+
+FORMAT = 1
+RESULTS, SETTINGS = "results.jsonl", "run.json"
+OK, NO_FACE, FAILED = "ok", "no_face", "failed"
+BATCH_PIXELS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Stages(Generic[Loaded, Done]):
+    """`load` and `save` run on threads, and an UnmaskError in `load` fails that photo alone."""
+
+    load: Callable[[str, Photo], Loaded]  # from REL and the photo
+    work: Callable[[list[Loaded]], list[Done]]
+    save: Callable[[str, Loaded, Done], Record]  # writes files; gives `status`, `faces` and perhaps `reason`
+
+
+@dataclass(frozen=True)
+class FolderOptions:
+    overwrite: bool = False
+    resume: bool = False
+    batch_size: int = 16
+    overlap: bool = True
+    settings: Mapping[str, Any] | None = None  # recorded, and compared on resuming
+
+
+@dataclass(frozen=True)
+class Summary:
+    """How many photos ended in each status."""
+
+    statuses: Counter[str]
+
+    @property
+    def exit_status(self) -> int:
+        return int(FAILED in self.statuses)
+
+    def __str__(self) -> str:
+        total, parts = self.statuses.total(), ", ".join(f"{n} {status}" for status, n in self.statuses.most_common())
+        return f"{total} photo{'s' * (total != 1)}: {parts}"
+
+
+def seed_of(seed: int, name: str) -> int:
+    """A photo's own seed, so that its result does not depend on the other photos."""
+    if not isinstance(seed, int) or seed < 0:
+        raise UnmaskError(f"seed must be a whole number from 0, not {seed}")
+    return seed << 32 | zlib.crc32(os.fsencode(name))
+
+
+def read_records(path: Path) -> Iterator[Record]:
+    """The lines of a results file, without a last one that a kill has cut."""
+    with path.open("rb") as file:
+        yield from (json.loads(line) for line in file if line.endswith(b"\n"))
+
+
+def refuse_inside(source: Path, output: Path) -> None:
+    if source.resolve().is_relative_to(output.resolve()):
+        raise UnmaskError(f"{source} lies in the output folder {output}, where it could be overwritten")
+
+
+def process_folder(input: Path, output: Path, stages: Stages[Any, Any], options: FolderOptions) -> Summary:
+    """Run the stages on every picture under `input` and write results.jsonl, a line for each, sorted by name."""
+    shards = Shards()
+    if not isinstance(options.batch_size, int) or options.batch_size < 1:
+        raise UnmaskError(f"batch_size must be a whole number above 0, not {options.batch_size}")
+    refuse_inside(input, output)
+    photos = find_images(input, exclude=output)
+    finished = shards.on_main(lambda: _begin(output, options))
+    # Processes take whole batches, the ones that one process would form, so that even rounding is the same.
+    todo = [item for item in photos.items() if item[0] not in finished]
+    chunks = shards.mine(todo[at : at + options.batch_size] for at in range(0, len(todo), options.batch_size))
+
+    def finish(batch: list[tuple[str, Any, Any]]) -> list[Record]:
+        records = []
+        for name, loaded, done in batch:
+            failed = isinstance(loaded, UnmaskError)
+            outcome = {"status": FAILED, "reason": str(loaded), "faces": []} if failed else stages.save(name, loaded, done)
+            source = photos[name].relative_to(input).as_posix() if input.is_dir() else input.name
+            records.append({"input": source, "name": name, **outcome})
+        return records
+
+    def work(batch: list[tuple[str, Any]]) -> list[tuple[str, Any, Any]]:
+        good = [loaded for _, loaded in batch if not isinstance(loaded, UnmaskError)]
+        done = iter(stages.work(good) if good else [])
+        return [(name, loaded, None if isinstance(loaded, UnmaskError) else next(done)) for name, loaded in batch]
+
+    workers, source = int(options.overlap), _batches(chunks, stages.load)
+    batches = itertools.takewhile(bool, prefetch_map(lambda _: next(source, []), itertools.count(), workers, 1))
+    progress = tqdm(total=sum(map(len, chunks)), unit="photo", disable=None if shards.is_main else True, leave=False)
+    with progress, (output / f".results-{shards.rank}.jsonl").open("a") as journal:
+        for records in prefetch_map(finish, map(work, batches), 2 * workers, 1):
+            for record in records:
+                print(json.dumps(record), file=journal, flush=True)
+                if record["status"] == FAILED:
+                    tqdm.write(f"{record['input']}: {record['reason']}", sys.stderr)
+            progress.update(len(records))
+    shards.gather(None)  # every journal is complete
+    return Summary(shards.on_main(lambda: Counter(_merge_journals(output, list(photos)).values())))
+
+
+def _batches(
+    chunks: list[list[tuple[str, Path]]], load: Callable[[str, Photo], Any]
+) -> Iterator[list[tuple[str, Any]]]:
+    """Each chunk, loaded; it is split where its photos are so large that memory would grow."""
+    for chunk in chunks:
+        batch, pixels = list[tuple[str, Any]](), 0
+        for name, path in chunk:
+            try:
+                photo = read_photo(path)
+                pixels += photo.pixels.size // 3
+                batch.append((name, load(name, photo)))
+            except UnmaskError as error:
+                batch.append((name, UnmaskError(str(error))))  # a copy, without the traceback's hold on pixels
+            if pixels >= BATCH_PIXELS or name == chunk[-1][0]:
+                yield batch
+                batch, pixels = [], 0
+
+
+def _begin(output: Path, options: FolderOptions) -> set[str]:
+    """Claim the output; gives the names that an earlier run finished, if resuming."""
+    claim_output(output, options.overwrite, options.resume)
+    settings, path = json.loads(json.dumps({"format": FORMAT, **(options.settings or {})})), output / SETTINGS
+    if options.resume and path.exists():
+        before = json.loads(path.read_bytes())
+        if changed := [key for key in settings if before.get(key, settings[key]) != settings[key]]:
+            raise UnmaskError(f"cannot resume: {', '.join(changed)} changed since {path} was written")
+        return {name for name, status in _merge_journals(output, None).items() if status != FAILED}
+    claim_output(output, options.overwrite)  # resuming is no licence to write over another program's files
+    for stale in _journals(output):
+        stale.unlink()
+    with atomic_write(path) as temporary:
+        temporary.write_text(json.dumps(settings, indent=2) + "\n")
+    return set()
+
+
+def _journals(output: Path) -> list[Path]:
+    return [*output.glob(RESULTS), *output.glob(".results-*.jsonl")]
+
+
+def _merge_journals(output: Path, names: Sequence[str] | None) -> dict[str, str]:
+    """Fold the processes' journals into one file, and give each name's status.
+
+    With `names` it is the finished results.jsonl; without, a hidden journal, so that no half-done run looks whole.
+    """
+    journals = sorted(_journals(output), key=lambda path: path.name not in (RESULTS, ".results-earlier.jsonl"))
+    lines = {x["name"]: (x["status"], json.dumps(x)) for path in journals for x in read_records(path)}
+    lines = lines if names is None else {name: lines[name] for name in names}
+    target = output / (".results-earlier.jsonl" if names is None else RESULTS)
+    with atomic_write(target) as temporary, temporary.open("w") as file:
+        file.writelines(line + "\n" for _, line in lines.values())
+    for path in [*journals, *output.rglob(".partial-*")]:
+        if path != target:
+            path.unlink()
+    return {name: status for name, (status, _) in lines.items()}

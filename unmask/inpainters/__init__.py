@@ -1,0 +1,24 @@
+"""Ways to fill a hole in a face. Each is named by a file in conf/method/, for the command line and Python alike."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+import yaml
+
+from unmask.cli import CONFIG_DIR
+from unmask.errors import UnmaskError
+from unmask.inpainters.base import Inpainter
+
+__all__ = ["Inpainter", "load_inpainter"]
+
+
+def load_inpainter(method: str, **options: Any) -> Inpainter:
+    """The named method, with any of its settings replaced."""
+    files = {path.stem: path for path in sorted((CONFIG_DIR / "method").glob("*.yaml"))}
+    if method not in files:
+        raise UnmaskError(f"there is no method {method}; choose from {', '.join(files)}")
+    settings = yaml.safe_load(files[method].read_bytes())
+    module, _, name = settings.pop("_target_").rpartition(".")
+    return getattr(importlib.import_module(module), name)(**settings | options)

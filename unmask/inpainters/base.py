@@ -1,0 +1,29 @@
+"""What the pipeline asks of a way to fill holes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from torch import Tensor
+
+from data_synth.landmarks import Points
+from unmask.faces.frame import Frame
+from unmask.runtime import Runtime
+
+
+class Inpainter:
+    """Subclass this and write `__call__`."""
+
+    size = 256  # the side of the crops that it takes
+    batch_size = 8
+
+    def prepare(self, runtime: Runtime) -> None:
+        """Called once before any face: move networks to `runtime.device`."""
+
+    def frame(self, landmarks: Points) -> Frame:
+        """The crop that it was trained on."""
+        return Frame.of_landmarks(landmarks)
+
+    def __call__(self, images: Tensor, holes: Tensor, seeds: Sequence[int]) -> Tensor:
+        """Fill (N, 3, size, size) faces in [-1, 1] where (N, 1, size, size) holes are 1; the faces are 0 there."""
+        raise NotImplementedError

@@ -1,0 +1,19 @@
+"""The baseline that any method must beat."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from torch import Tensor
+
+from unmask.inpainters.base import Inpainter
+from unmask.networks.blocks import fuse
+
+
+class FlatInpainter(Inpainter):
+    """One colour: the mean of the known pixels."""
+
+    def __call__(self, images: Tensor, holes: Tensor, seeds: Sequence[int]) -> Tensor:
+        known = 1 - holes
+        mean = (images * known).sum((2, 3), keepdim=True) / known.sum((2, 3), keepdim=True).clamp(min=1)
+        return fuse(images, mean, holes)

@@ -1,0 +1,26 @@
+"""The two-stage generator, or its coarse stage alone."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from torch import Tensor
+
+from unmask.inpainters.base import Inpainter
+from unmask.networks.generator import Generator
+from unmask.runtime import Runtime
+
+
+class GanInpainter(Inpainter):
+    def __init__(self, weights: str | Path | None = None, refine: bool = True) -> None:
+        self.generator, self.refine = Generator.from_pretrained(weights), refine
+        self.size = self.generator.size
+
+    def prepare(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        runtime.prepare(self.generator)
+
+    def __call__(self, images: Tensor, holes: Tensor, seeds: Sequence[int]) -> Tensor:
+        with self.runtime.inference():
+            return self.generator(images, holes, self.refine)[1]

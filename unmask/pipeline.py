@@ -1,0 +1,138 @@
+"""Photo -> faces -> holes -> fill -> paste."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+
+from unmask.conventions import BLANK, Mask, Pixels, to_pixels
+from unmask.errors import UnmaskError
+from unmask.faces.compositing import cut_out, paste
+from unmask.faces.face import WITH_MASK, WITHOUT_MASK, WORN_WRONGLY, Face
+from unmask.faces.finder import FaceAnalyser, Reading
+from unmask.faces.holes import Hole, given_holes, predicted_hole
+from unmask.images import ImageSource, Photo, read_mask, read_photo, write_png
+from unmask.inpainters import Inpainter, load_inpainter
+from unmask.runtime import Runtime
+
+UNMASKED, BARE, TOO_SMALL, NO_OUTLINE, OUTSIDE_MASK = "unmasked", "bare", "too_small", "no_outline", "outside_mask"
+
+
+@dataclass(frozen=True)
+class Request:
+    photo: Photo
+    mask: Mask | None = None  # the user's own, in place of the predicted one
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.mask is not None and self.mask.shape != self.photo.pixels.shape[:2]:
+            sizes = [f"{shape[1]}x{shape[0]}" for shape in (self.mask.shape, self.photo.pixels.shape)]
+            raise UnmaskError("the mask is {} but the photo is {}".format(*sizes))
+
+
+@dataclass(frozen=True)
+class Result:
+    """An unmasked photo. The new pixels are a guess, never evidence of who someone is."""
+
+    photo: Photo
+    mask: Mask  # True wherever a pixel may have changed
+    faces: list[Face] = field(default_factory=list)
+    outcomes: list[str] = field(default_factory=list)  # what was done with each face
+
+    @property
+    def image(self) -> Image.Image:
+        pixels, alpha = self.photo.pixels, self.photo.alpha
+        image = Image.fromarray(pixels if alpha is None else np.dstack([pixels, alpha]))
+        if self.photo.icc_profile:
+            image.info["icc_profile"] = self.photo.icc_profile
+        return image
+
+    def save(self, path: str | Path) -> None:
+        """Write a PNG whose metadata says that it is partly generated."""
+        if Path(path).suffix.lower() != ".png":
+            raise UnmaskError(f"results are saved as PNG, so {path} must end in .png")
+        write_png(Path(path), self.photo, generated=bool(self.mask.any()))
+
+
+class Unmasker:
+    def __init__(self, inpainter: Inpainter, analyser: FaceAnalyser, grow: float = 0.04, min_face: float = 20) -> None:
+        """Predicted masks are grown by `grow` of the face's size; faces under `min_face` pixels are left."""
+        self.inpainter, self.analyser, self.grow, self.min_face = inpainter, analyser, grow, min_face
+        inpainter.prepare(analyser.runtime)
+
+    @classmethod
+    def from_pretrained(
+        cls, weights: str | Path | None = None, method: str = "gan", device: str = "auto", **options: Any
+    ) -> Unmasker:
+        """The shipped models. `weights` and `options` replace the method's own settings."""
+        options |= {"weights": weights} if weights else {}
+        return cls(load_inpainter(method, **options), FaceAnalyser(runtime=Runtime(device)))
+
+    def __call__(self, image: ImageSource, mask: ImageSource | None = None, seed: int = 0) -> Result:
+        """Unmask a file, a PIL image or an array. A `mask` (white is the hole) replaces the predicted one."""
+        return self.unmask([Request(read_photo(image), None if mask is None else read_mask(mask), seed)])[0]
+
+    def unmask(self, requests: Sequence[Request]) -> list[Result]:
+        """Many photos at once, their faces batched together."""
+        surveys = self.analyser.survey([_visible(request) for request in requests], self.min_face)
+        results, work = [], []
+        for request, survey in zip(requests, surveys, strict=True):
+            faces, outcomes, holes = self._plan(request, survey)
+            hidden = np.zeros(request.photo.pixels.shape[:2], bool)
+            for number, hole in enumerate(holes):
+                hidden[hole.region] |= hole.opacity > 0
+                work.append((len(results), hole, np.random.default_rng([request.seed, number])))
+            photo = replace(request.photo, pixels=request.photo.pixels.copy()) if holes else request.photo
+            results.append(Result(photo, hidden, faces, outcomes))
+
+        inpainter, runtime = self.inpainter, self.analyser.runtime
+        step = inpainter.batch_size if runtime.tuned else 1
+        for batch in (work[first : first + step] for first in range(0, len(work), step)):
+            cuts = [cut_out(requests[i].photo.pixels, results[i].mask, hole.frame, inpainter.size) for i, hole, _ in batch]
+            gaps = torch.from_numpy(np.stack([gap for _, gap in cuts]))[:, None].to(runtime.device).float()
+            images = runtime.images([crop for crop, _ in cuts]) * (1 - gaps)
+            fills = inpainter(images, gaps, [int(rng.integers(2**63)) for *_, rng in batch])
+            if fills.shape != images.shape or not fills.sum().isfinite():
+                raise UnmaskError(f"{type(inpainter).__name__} gave NaN or the wrong shape, {tuple(fills.shape)}")
+            for (i, hole, rng), fill in zip(batch, to_pixels(fills), strict=True):
+                paste(results[i].photo.pixels, fill, hole, rng)
+        return results
+
+    def _plan(
+        self, request: Request, survey: list[tuple[Face, Reading | None]]
+    ) -> tuple[list[Face], list[str], list[Hole]]:
+        """The faces, what becomes of each, and the holes to fill."""
+        faces = [face for face, _ in survey]
+        read = [(index, reading) for index, (_, reading) in enumerate(survey) if reading]
+        if request.mask is not None:
+            shares = given_holes(request.mask, [reading for _, reading in read], self.inpainter.frame)
+            filled = {read[place][0] for place, _ in shares if place is not None}
+            outcomes = [UNMASKED if index in filled else OUTSIDE_MASK for index in range(len(faces))]
+            return faces, outcomes, [hole for _, hole in shares]
+        outcomes, holes = [BARE if face.label == WITHOUT_MASK else TOO_SMALL for face in faces], []
+        for index, reading in read:
+            # The face model looks closer than the detector; it needs to be surer only to overrule "bare".
+            if reading.bare_chance > (0.1 if faces[index].label == WITHOUT_MASK else 0.7):
+                faces[index], outcomes[index] = replace(faces[index], label=WITHOUT_MASK), BARE
+                continue
+            hole = predicted_hole(reading, request.photo.pixels.shape, self.grow, self.inpainter.frame)
+            if hole and faces[index].label == WITHOUT_MASK:
+                faces[index] = replace(faces[index], label=WORN_WRONGLY if reading.label == WORN_WRONGLY else WITH_MASK)
+            outcomes[index] = UNMASKED if hole else BARE if faces[index].label == WITHOUT_MASK else NO_OUTLINE
+            holes += [hole] if hole else []
+        return faces, outcomes, holes
+
+
+def _visible(request: Request) -> Pixels:
+    """With a user's mask, not even the alignment may depend on the pixels under it."""
+    if request.mask is None:
+        return request.photo.pixels
+    pixels = request.photo.pixels.copy()
+    pixels[request.mask] = BLANK
+    return pixels

@@ -1,0 +1,43 @@
+"""How trained networks are run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from unmask.conventions import Pixels, to_signed
+from unmask.devices import has_fast_bfloat16, pick_device
+from unmask.networks.trunk import fold_batch_norms
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+class Runtime:
+    """Tuned is channels-last, with batch norms folded, in bfloat16 where it is native. Untuned is plain float32."""
+
+    def __init__(self, device: str = "auto", tuned: bool = True) -> None:
+        self.device, self.tuned = pick_device(device), tuned
+        self.dtype = torch.bfloat16 if tuned and has_fast_bfloat16(self.device) else torch.float32
+        self.layout = torch.channels_last if tuned else torch.contiguous_format
+
+    def prepare(self, network: Network) -> Network:
+        """Make a network ready for inference, in place."""
+        network.eval().requires_grad_(False)
+        if self.tuned:
+            fold_batch_norms(network)
+        return network.to(self.device, self.dtype, memory_format=self.layout)  # type: ignore[call-overload]
+
+    def images(self, pictures: Sequence[Pixels]) -> Tensor:
+        """Pictures of one size as a float32 batch on the device."""
+        return to_signed(torch.from_numpy(np.stack(pictures)).to(self.device)).contiguous(memory_format=self.layout)
+
+    @contextmanager
+    def inference(self) -> Iterator[None]:
+        mixed = self.dtype != torch.float32
+        with torch.no_grad(), torch.autocast(self.device.type, torch.bfloat16, enabled=mixed):
+            yield

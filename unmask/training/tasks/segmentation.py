@@ -1,0 +1,161 @@
+"""Training the face model on drawn masks, whose labels are exact, and on real ones outlined by the teacher."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from data_synth import draw_mask
+from data_synth.landmarks import Points
+from unmask.conventions import BLANK, Mask, Pixels, to_signed
+from unmask.errors import UnmaskError
+from unmask.faces.face import LABELS, WITH_MASK, WITHOUT_MASK, WORN_WRONGLY, Face
+from unmask.faces.frame import Frame
+from unmask.files import find_images
+from unmask.images import read_mask, read_pixels
+from unmask.networks.segmenter import Segmenter
+from unmask.training.augment import crop_face, degrade, recolour
+from unmask.training.faces import FaceSet, TrainingFace, load_faces
+from unmask.training.labelling import MARGIN
+from unmask.training.losses import mean_within
+from unmask.training.task import Batch, Example, Examples, Mixture, Task
+
+
+def _example(
+    pixels: Pixels, mask: Mask, scored: Mask, landmarks: Points | None, label: str, rng: np.random.Generator
+) -> Example:
+    return {
+        "pixels": degrade(pixels, rng, 0.3) if rng.random() < 0.5 else pixels,
+        "mask": mask[None],
+        "scored": scored[None],
+        "landmarks": np.zeros((68, 2), np.float32) if landmarks is None else landmarks.astype(np.float32),
+        "has_landmarks": np.array(landmarks is not None),
+        "label": np.array(LABELS.index(label)),
+    }
+
+
+@dataclass(frozen=True)
+class DrawnMasks:
+    faces: FaceSet
+    size: int
+    bare: float = 0.25
+    blanked: float = 0.08  # the pipeline blanks a user's own mask before it looks for landmarks
+
+    def __len__(self) -> int:
+        return len(self.faces)
+
+    def draw(self, index: int, rng: np.random.Generator) -> Example:
+        face = self.faces[index]
+        frame = Frame.of_detection(Face.around(face.landmarks)).jittered(rng, 0.055)
+        face, inside = crop_face(face, frame, self.size, mirror=rng.random() < 0.5)
+        pixels, mask, label = face.pixels, np.zeros_like(inside), WITHOUT_MASK
+        if rng.random() > self.bare:
+            if face.masked is not None and face.hole is not None:
+                pixels, mask, label = face.masked, face.hole, WITH_MASK
+            else:
+                drawn = draw_mask(pixels, face.landmarks, rng)
+                pixels, mask, label = drawn.pixels, drawn.solid, WITH_MASK if drawn.wear == "proper" else WORN_WRONGLY
+                pixels = _smear_outside(pixels, inside)
+        pixels = recolour(pixels, rng, 1)
+        if rng.random() < self.blanked:
+            pixels[cv2.dilate(mask.view(np.uint8), None, iterations=int(rng.integers(3))) > 0] = BLANK  # type: ignore[call-overload]
+        return _example(pixels, mask, inside, face.landmarks, label, rng)
+
+
+def _smear_outside(pixels: Pixels, inside: Mask) -> Pixels:
+    """Past a photo's edge a real mask is smeared like everything else, so a drawn one must be too."""
+    if inside.all() or not inside.any():
+        return pixels
+    _, nearest = cv2.distanceTransformWithLabels((~inside).view(np.uint8), cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL)
+    return np.take(pixels.reshape(-1, 3), np.flatnonzero(inside)[nearest - 1], axis=0)
+
+
+@dataclass(frozen=True)
+class RealMasks:
+    """The output of `unmask label`."""
+
+    files: list[tuple[Path, Path, str]]
+    size: int
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    def draw(self, index: int, rng: np.random.Generator) -> Example:
+        picture, outline, label = self.files[index]
+        pixels = read_pixels(picture)
+        frame = Frame(np.full(2, (len(pixels) - 1) / 2), len(pixels) / MARGIN, 0).jittered(rng, 0.045)
+        whole = TrainingFace(pixels, np.zeros((68, 2)), hole=read_mask(outline))
+        face, scored = crop_face(whole, frame, self.size, mirror=rng.random() < 0.5)
+        assert face.hole is not None
+        # The teacher misses straps, so where they run, beside and above the mask, its word is not taken.
+        rows, columns = np.nonzero(face.hole)
+        if len(rows):
+            strap_zone = np.zeros_like(scored)
+            strap_zone[max(rows.min() - self.size // 6, 0) : int(np.quantile(rows, 0.85))] = True
+            strap_zone[:, int(np.quantile(columns, 0.15)) : int(np.quantile(columns, 0.85))] = False
+            scored &= face.hole | ~strap_zone
+        return _example(recolour(face.pixels, rng, 1), face.hole, scored, None, label, rng)
+
+
+def examples(data: Mapping[str, Any], size: int, real_share: float) -> tuple[Examples, Examples]:
+    options = dict(data)
+    real_root = options.pop("real_root")
+    training, validation = (DrawnMasks(part, size) for part in load_faces(size=2 * size, **options))
+    if real_root is None:
+        return training, validation
+    files = [
+        (path, Path(real_root, "masks", f"{name}.png"), name.partition("/")[0])
+        for name, path in find_images(Path(real_root, "images")).items()
+    ]
+    if not all(mask.exists() and label in LABELS for _, mask, label in files) or len(files) < 2:
+        raise UnmaskError(f"data.real_root={real_root} is not a whole output of `unmask label`")
+    real_validation = files[::25]
+    del files[::25]
+    return (
+        Mixture([training, RealMasks(files, size)], [1 - real_share, real_share]),
+        Mixture([validation, RealMasks(real_validation, size)], [0.5, 0.5]),
+    )
+
+
+class Segmentation(Task):
+    def __init__(self, model: Segmenter, weights: Mapping[str, float]) -> None:
+        super().__init__()
+        self.model, self.weights = model, dict(weights)
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        logits, landmarks, wear = self.model(to_signed(batch["pixels"]))
+        mask, scored = batch["mask"].float(), batch["scored"].float()
+        # Straps are a few pixels in a thousand, so thin parts, and edges with them, count for more.
+        thin = mask * (1 - F.avg_pool2d(mask, 5, 1, 2))
+        entropy = F.binary_cross_entropy_with_logits(logits, mask, reduction="none") * (1 + 8 * thin)
+        terms = {
+            "mask": mean_within(entropy, scored).mean(),
+            "landmarks": _landmark_error(landmarks, batch).mean(),
+            "wear": F.cross_entropy(wear, batch["label"], label_smoothing=0.02),
+        }
+        return {name: term * self.weights[name] for name, term in terms.items()}
+
+    def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
+        images = to_signed(batch["pixels"])
+        logits, landmarks, wear = model(images)
+        found, mask = (logits > 0) & batch["scored"], batch["mask"] & batch["scored"]
+        iou = (((found & mask).sum((1, 2, 3)) + 1) / ((found | mask).sum((1, 2, 3)) + 1)).mean()
+        distance = _landmark_error(landmarks, batch).sum() / batch["has_landmarks"].sum().clamp(min=1)
+        accuracy = (wear.argmax(1) == batch["label"]).float().mean()
+        scores = {"iou": iou, "landmark_error": distance, "wear_accuracy": accuracy, "error": 1 - iou + distance}
+        magenta = images.new_tensor([1, -1, 1])[:, None, None]
+        return scores, torch.cat([images, images.lerp(magenta, 0.6 * logits.sigmoid())], 3)
+
+
+def _landmark_error(landmarks: Tensor, batch: Batch) -> Tensor:
+    """Each example's mean distance as a share of the crop's side; 0 where the truth is unknown."""
+    distance = (landmarks - batch["landmarks"]).norm(dim=2).mean(1) / batch["pixels"].shape[1]
+    return distance * batch["has_landmarks"]

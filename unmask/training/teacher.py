@@ -1,0 +1,83 @@
+"""Outlines of real masks, from a linear head on frozen DINOv2 features that has seen only drawn ones."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+import timm
+import torch
+from safetensors.torch import load_file
+from timm.models.vision_transformer import checkpoint_filter_fn
+from torch import Tensor, nn
+from torch.nn import functional as F
+from tqdm import tqdm
+
+from unmask.conventions import Mask, Pixels
+from unmask.parallel import prefetch_map
+from unmask.registry import fetch
+from unmask.runtime import Runtime
+from unmask.training.task import Examples, Stream
+
+CELLS = 2  # outputs along each side of a 14 px patch
+BATCH = 8
+
+
+class Teacher:
+    def __init__(self, size: int, runtime: Runtime) -> None:
+        self.size, self.runtime = size, runtime
+        backbone = timm.create_model("vit_small_patch14_dinov2", img_size=size, num_classes=0)
+        backbone.load_state_dict(checkpoint_filter_fn(load_file(fetch("dinov2")), backbone))  # type: ignore[arg-type]
+        self.backbone = runtime.prepare(backbone)
+        self.head = nn.Sequential(nn.Conv2d(2 * 384, CELLS**2, 1), nn.PixelShuffle(CELLS)).to(runtime.device)
+
+    def fit(self, drawn: Examples, count: int, seed: int) -> None:
+        """Logistic regression from patch features to the masks of `count` drawn examples."""
+        stream, features, targets = Stream(drawn, seed), [], []
+        batches = prefetch_map(lambda at: [stream[at + i] for i in range(BATCH)], range(0, count, BATCH), 0)
+        for examples in tqdm(batches, "fitting the teacher", -(-count // BATCH), disable=None):
+            features.append(self._features([example["pixels"] for example in examples]))
+            masks = torch.from_numpy(np.stack([example["mask"] for example in examples])).float()
+            targets.append(F.adaptive_avg_pool2d(masks, CELLS * self.size // 14).to(self.runtime.device))
+        optimizer = torch.optim.AdamW(self.head.parameters(), 3e-3, weight_decay=0.3)
+        for _ in range(12):
+            for batch, target in zip(features, targets, strict=True):
+                optimizer.zero_grad()
+                F.binary_cross_entropy_with_logits(self.head(batch.float()), target).backward()
+                optimizer.step()
+
+    @torch.no_grad()
+    def __call__(self, crops: list[Pixels]) -> np.ndarray:
+        """Each pixel's chance of being mask, (N, H, W)."""
+        logits = self.head(self._features(crops).float())
+        return F.interpolate(logits, crops[0].shape[:2], mode="bilinear").sigmoid()[:, 0].cpu().numpy()
+
+    def _features(self, crops: list[Pixels]) -> Tensor:
+        images = self.runtime.images([cv2.resize(crop, (self.size, self.size)) for crop in crops])
+        with self.runtime.inference():
+            layers = self.backbone.forward_intermediates(  # type: ignore[operator]
+                2.2 * images + 0.22, [7, 11], norm=True, intermediates_only=True
+            )
+        return torch.cat(layers, 1).to(self.runtime.dtype).contiguous(memory_format=torch.channels_last)
+
+
+def snap_to_edges(crop: Pixels, chance: np.ndarray) -> Mask | None:
+    """GrabCut near the teacher's outline of the middle face's mask; None where the two disagree or it is unsure."""
+    size = len(crop)
+    _, parts = cv2.connectedComponents((chance > 0.5).view(np.uint8))
+    votes = np.bincount(parts[size * 3 // 8 : size * 3 // 4, size // 3 : size * 2 // 3].ravel(), minlength=2)
+    rough = (parts == votes[1:].argmax() + 1).view(np.uint8)
+    if not 0.04 < rough.mean() < 0.6 or chance[rough > 0].mean() < 0.8:
+        return None
+    band = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size // 14 | 1,) * 2)
+    state = np.where(cv2.dilate(rough, band), cv2.GC_PR_BGD, cv2.GC_BGD).astype(np.uint8)
+    state[rough > 0], state[cv2.erode(rough, band) > 0] = cv2.GC_PR_FGD, cv2.GC_FGD
+    cv2.setRNGSeed(0)
+    cv2.grabCut(crop, state, (0, 0, 0, 0), np.zeros((1, 65)), np.zeros((1, 65)), 2, cv2.GC_INIT_WITH_MASK)
+    outlines, _ = cv2.findContours(state & 1, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not outlines:
+        return None
+    outline = max(outlines, key=cv2.contourArea)
+    snapped = cv2.drawContours(np.zeros_like(rough), [outline], 0, 1, cv2.FILLED)
+    agreement = (snapped & rough).sum() / (snapped | rough).sum()
+    solidity = cv2.contourArea(outline) / max(cv2.contourArea(cv2.convexHull(outline)), 1)
+    return snapped > 0 if agreement > 0.8 and solidity > 0.85 else None

@@ -11,7 +11,7 @@ real: null            # any bare faces, for FID, KID and FD-DINOv2; null uses tr
 metrics: null
 weights_dir: null     # a folder of third-party weights, looked in before any download
 niqe_face_path: null  # your own model from `unmask fit_niqe`
-device: null          # null is cuda where there is one, else cpu
+device: auto          # or cpu, cuda, mps
 
 groups: null          # a CSV with a column of picture names, to break the results down by its other columns
 by: null              # which of those columns; null is each with at most 12 values

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -32,6 +33,8 @@ CONFIG_DIR = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.par
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line. The status is the command's own, 2 after a user's mistake and 130 after Ctrl-C."""
     argv = sys.argv[1:] if argv is None else list(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name the terminal cannot show must not end the run
     command = _top_parser().parse_args(argv[:1] or ["--help"]).command
     options = _command_parser(command).parse_intermixed_args(argv[1:])
 

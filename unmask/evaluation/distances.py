@@ -39,7 +39,7 @@ def _covariance_root(features: np.ndarray) -> np.ndarray:
     """A matrix of at most D rows whose Gram matrix is the sample covariance."""
     centred = features - features.mean(axis=0, dtype=np.float64)
     centred /= np.sqrt(len(features) - 1)
-    return np.linalg.qr(centred, mode="r") if len(centred) > centred.shape[1] else centred
+    return np.asarray(np.linalg.qr(centred, mode="r")) if len(centred) > centred.shape[1] else centred
 
 
 def _mean_kernel(x: torch.Tensor, y: torch.Tensor | None = None) -> float:

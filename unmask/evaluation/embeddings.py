@@ -34,14 +34,14 @@ class InceptionFeatures:
 
 class Dinov2Features:
     def __init__(self, weights: Path, device: str = "cpu") -> None:
-        import timm
-        from timm.models.vision_transformer import checkpoint_filter_fn
+        from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+        from timm.models.vision_transformer import checkpoint_filter_fn, vit_small_patch14_dinov2
 
-        network = timm.create_model("vit_small_patch14_dinov2", img_size=224, num_classes=0)
+        network = vit_small_patch14_dinov2(img_size=224, num_classes=0)
         network.load_state_dict(checkpoint_filter_fn(load_file(weights), network))  # resamples the position table
         self.network, self.device = network.eval().to(device), device
-        self.mean = torch.tensor(timm.data.IMAGENET_DEFAULT_MEAN, device=device).view(3, 1, 1)
-        self.std = torch.tensor(timm.data.IMAGENET_DEFAULT_STD, device=device).view(3, 1, 1)
+        self.mean = torch.tensor(IMAGENET_DEFAULT_MEAN, device=device).view(3, 1, 1)
+        self.std = torch.tensor(IMAGENET_DEFAULT_STD, device=device).view(3, 1, 1)
 
     @torch.inference_mode()
     def __call__(self, pictures: Sequence[Pixels]) -> np.ndarray:

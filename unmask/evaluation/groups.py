@@ -62,7 +62,8 @@ def read_csv_groups(path: Path, names: Sequence[str], columns: Sequence[str] | N
     if columns is None:
         columns = [column for column, cells in table.items() if 0 < len(set(cells.values())) <= _MAX_GROUPS]
     if not columns or not set(columns) <= set(table):
-        raise UnmaskError(f"by= must name columns of {path}, which has: {', '.join(table) or 'only the names'}")
+        found = ", ".join(table) or "only the names"
+        raise UnmaskError(f"by= must name columns in the header on line 1 of {path}, which has: {found}")
     return {column: table[column] for column in columns}
 
 

@@ -53,12 +53,12 @@ def _table(table: Table) -> str:
         [
             r"\begin{table}[htbp]",
             r"\centering",
-            rf"\caption{{{escape(table.title)}. {escape(table.caption)}}}",
+            rf"\caption{{{escape(table.title)}. {escape(table.caption)}}}\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{columns}}}",
             r"\toprule",
             " & ".join(map(escape, table.header)) + r" \\",
-            r"\midrule{}",  # the braces keep a name in round brackets from being read as an argument
+            r"\midrule",
             *rows,
             r"\bottomrule",
             r"\end{tabular}}",

@@ -6,13 +6,15 @@ import io
 import warnings
 from collections.abc import Collection, Mapping
 from itertools import cycle
+from typing import Any
 
+import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from unmask.evaluation.statistics import Estimate
 
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "unmask",
     "text.parse_math": False,
@@ -35,11 +37,12 @@ def scatter(
         handles = []
         for (name, (x, y)), marker in zip(points.items(), cycle("osD^vPX")):
             colour = "#777777" if name in muted else next(colours)
+            across, up = np.array([[x.mean] * 2, [y.mean] * 2])
             if x.interval:
-                axes.plot(x.interval, [y.mean] * 2, color=colour, linewidth=1)
+                axes.plot(x.interval, up, color=colour, linewidth=1)
             if y.interval:
-                axes.plot([x.mean] * 2, y.interval, color=colour, linewidth=1)
-            handles += axes.plot([x.mean], [y.mean], marker, color=colour, markersize=8)
+                axes.plot(across, y.interval, color=colour, linewidth=1)
+            handles += axes.plot(across[0], up[0], marker, color=colour, markersize=8)
         axes.margins(0.1)
         axes.grid(alpha=0.25)
         figure.legend(handles, list(points), loc="outside lower center", ncols=2, frameon=False)

@@ -4,8 +4,15 @@ truth: null           # the bare faces; null leaves the metrics that need none
 masks: null           # true masks, white on the hole: adds the hole metrics and a flat-fill row
 masked: null          # the masked inputs: adds their row
 pred_masks: null      # predicted masks, a folder for each of pred: adds IoU and Dice
-real: null            # any bare faces, for FID, KID and FD-DINOv2; null uses truth
 
+# Or start from bare faces: draw masks, then run, time and score each method.
+faces: null
+methods: null         # such as [gan,coarse]
+true_masks: true      # false makes the methods find the masks themselves
+seed: 0
+config_dir: null      # where methods of your own are; --config-dir sets it
+
+real: null            # any bare faces, for FID, KID and FD-DINOv2; null uses the truth
 # null is all that apply of: psnr ssim mae lpips fid kid fd_dinov2 niqe niqe_face brisque iou dice
 # [psnr,ssim,mae,niqe_face,iou,dice] need no download.
 metrics: null

@@ -142,5 +142,6 @@ def test_bad_files_are_named_with_a_reason(tmp_path, content, reason):
         read_photo(tmp_path / "bad.png")
 
 
-def test_thumbnails_keep_their_shape():
+def test_thumbnails_keep_their_shape_and_can_be_marked_as_generated():
+    assert b"TrainedAlgorithmicMedia" in Image.open(io.BytesIO(encode_thumbnail(PIXELS, generated=True))).info["xmp"]
     assert Image.open(io.BytesIO(encode_thumbnail(PIXELS, 20))).size == (20, 12)

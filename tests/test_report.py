@@ -175,6 +175,9 @@ def test_folders_of_one_name_are_told_apart():
     ("arguments", "words"),
     [
         (["truth=clean"], "pred="),
+        (["faces=clean"], "methods="),
+        (["faces=clean", "methods=[flat]", "truth=clean"], "either"),
+        (["faces=clean", "methods=[flat,gna]"], "no method/gna"),
         (["pred=near", "metrics=[psnr,pnsr]"], "no metric pnsr"),
         (["pred=near", "metrics=[psnr]"], "needs truth="),
         (["pred=near/person", "truth=clean"], "same relative name"),

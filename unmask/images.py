@@ -114,11 +114,11 @@ def write_png(path: Path, picture: Photo | Pixels | Mask, generated: bool = Fals
         temporary.write_bytes(encode_png(picture, generated))
 
 
-def encode_thumbnail(pixels: Pixels, longest_side: int = 256) -> bytes:
-    """A JPEG for web pages, shrunk if it is larger than `longest_side`."""
+def encode_thumbnail(pixels: Pixels, longest_side: int = 256, generated: bool = False) -> bytes:
+    """A JPEG for web pages, shrunk if it is larger than `longest_side`; `generated` is as in `encode_png`."""
     image, file = Image.fromarray(pixels), io.BytesIO()
     image.thumbnail((longest_side, longest_side))
-    image.save(file, "JPEG", quality=88)
+    image.save(file, "JPEG", quality=88, xmp=_GENERATED_XMP.encode() if generated else b"")
     return file.getvalue()
 
 

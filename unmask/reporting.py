@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from unmask.errors import UnmaskError
-from unmask.evaluation.folders import Cases, Folders, name_methods
+from unmask.evaluation.folders import Cases, Folders, Problem, name_methods
 from unmask.evaluation.groups import Groups, read_csv_groups, read_synth_groups
 from unmask.evaluation.quality import score_cases
 from unmask.evaluation.summary import Summary, summarise
@@ -17,7 +17,7 @@ from unmask.reports.quality import write_quality_report
 
 @dataclass(frozen=True)
 class ReportOptions:
-    """conf/report.yaml describes the keys of the same names; `notes` are added to the conventions."""
+    """conf/report.yaml describes the keys of the same names. The last three are what an earlier step has to add."""
 
     metrics: Sequence[str] | None = None
     groups: Path | None = None
@@ -28,6 +28,7 @@ class ReportOptions:
     device: str = "auto"
     seconds_per_face: dict[str, float] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
+    left_out: Sequence[Problem] = ()
 
 
 def locate_folders(
@@ -59,6 +60,7 @@ def report_folders(folders: Folders, output: Path, options: ReportOptions | None
     options, cases = options or ReportOptions(), Cases(folders)
     groups = _read_groups(cases, options)  # before the long part, so that a bad table costs nothing
     quality = score_cases(cases, options.metrics, options.weights_dir, options.niqe_face_path, options.device)
+    quality = replace(quality, problems=[*options.left_out, *quality.problems])
 
     def write() -> Summary:
         summary = summarise(quality, groups, options.seconds_per_face, options.notes)

@@ -53,12 +53,16 @@ def compose_jobs(
         search = [f"hydra.searchpath=[{location.with_quotes()}]"]
     axes = [_read_argument(argument, multirun, folders) for argument in arguments]
     with initialize_config_dir(str(CONFIG_DIR), job_name=command, version_base="1.3"):
-        return [_compose_job(command, settings, search) for settings in itertools.product(*axes)]
+        jobs = [_compose_job(command, settings, search) for settings in itertools.product(*axes)]
+    for job in jobs:
+        if config_dir is not None and "config_dir" in job.cfg:  # a command that composes others passes it on
+            job.cfg.config_dir = escape(str(config_dir))
+    return jobs
 
 
-def compose_config(command: str, arguments: Sequence[str] = ()) -> DictConfig:
+def compose_config(command: str, arguments: Sequence[str] = (), config_dir: Path | None = None) -> DictConfig:
     """The config of a single run."""
-    return compose_jobs(command, arguments)[0].cfg
+    return compose_jobs(command, arguments, config_dir=config_dir)[0].cfg
 
 
 def require_values(jobs: Sequence[Job]) -> None:

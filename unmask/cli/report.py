@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from hydra.utils import instantiate
 from omegaconf import DictConfig
 
+from unmask.cli.jobs import compose_config
 from unmask.errors import UnmaskError
+from unmask.evaluation.catalog import read_metric_names
+from unmask.evaluation.folders import Folders
 from unmask.evaluation.summary import Summary
 from unmask.files import claim_output
 from unmask.parallel import Shards
@@ -22,8 +27,9 @@ _PROBLEMS_SHOWN = 20
 
 
 def run(cfg: DictConfig) -> int:
-    if not cfg.pred:
-        raise UnmaskError("pred= must be given")
+    from_faces, from_results = (cfg.faces, cfg.methods), (cfg.pred, cfg.truth, cfg.masks, cfg.masked, cfg.pred_masks)
+    if not (cfg.pred or all(from_faces)) or (any(from_faces) and any(from_results)):
+        raise UnmaskError("give either pred= (with truth= and masks= if you have them), or faces= and methods=")
     shards = Shards()
     output = shards.on_main(lambda: claim_output(Path(cfg.output), cfg.overwrite))
     options = ReportOptions(
@@ -35,19 +41,41 @@ def run(cfg: DictConfig) -> int:
         niqe_face_path=_path(cfg.niqe_face_path),
         device=cfg.device,
     )
-    folders = locate_folders(
-        [Path(folder) for folder in _names(cfg.pred) or []],
-        _path(cfg.truth),
-        _path(cfg.masks),
-        _path(cfg.masked),
-        [Path(folder) for folder in _names(cfg.pred_masks) or []],
-        _path(cfg.real),
-        cfg.baselines,
-    )
-    summary = report_folders(folders, output, options)
+    summary = _compare(cfg, output, options) if cfg.faces else report_folders(_locate(cfg), output, options)
     if shards.is_main:
         _print(summary, output)
     return 1 if summary.problems else 0
+
+
+def _locate(cfg: DictConfig) -> Folders:
+    pred, pred_masks = ([Path(folder) for folder in _names(value) or []] for value in (cfg.pred, cfg.pred_masks))
+    truth, masks, masked, real = map(_path, (cfg.truth, cfg.masks, cfg.masked, cfg.real))
+    return locate_folders(pred, truth, masks, masked, pred_masks, real, cfg.baselines)
+
+
+def _compare(cfg: DictConfig, output: Path, options: ReportOptions) -> Summary:
+    """Each method runs as `unmask sample method=NAME` would."""
+    from unmask.cli.building import build_analyser
+    from unmask.comparison import compare_methods
+
+    if options.metrics is not None:
+        read_metric_names(options.metrics)  # a misspelling should not cost the whole run
+    samples = {
+        name: compose_config("sample", [f"method={name}", f"device='{cfg.device}'"], _path(cfg.config_dir))
+        for name in _names(cfg.methods) or []
+    }
+    return compare_methods(
+        Path(cfg.faces),
+        {name: partial(instantiate, sample.method) for name, sample in samples.items()},
+        output,
+        build_analyser(next(iter(samples.values()))),
+        options,
+        true_masks=cfg.true_masks,
+        seed=cfg.seed,
+        real=_path(cfg.real),
+        baselines=cfg.baselines,
+        overwrite=cfg.overwrite,
+    )
 
 
 def _print(summary: Summary, output: Path) -> None:

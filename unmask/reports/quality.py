@@ -123,7 +123,7 @@ def _tiles(quality: Quality, index: int, column: Column) -> list[Tile]:
     for row in sorted(pictures, key=lambda row: {MASKED_INPUT: 0, FLAT_FILL: 1, TRUTH: 3}.get(row, 2)):
         values = quality.scores.get(row, {}).get(column.key)
         detail = "" if values is None or isinstance(values[index], str) else f"{values[index]:.{column.digits}f}"
-        tiles.append(Tile(encode_thumbnail(pictures[row]), row, detail))
+        tiles.append(Tile(encode_thumbnail(pictures[row], generated=row not in _NOT_METHODS), row, detail))
     return tiles
 
 

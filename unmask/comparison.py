@@ -1,0 +1,74 @@
+"""From bare faces and some methods to a report: draw masks, run and time each method, score the results."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from unmask.errors import UnmaskError
+from unmask.evaluation.folders import Folders, Problem
+from unmask.evaluation.summary import Summary
+from unmask.faces.finder import FaceAnalyser
+from unmask.files import find_images
+from unmask.folders import OK, RESULTS, FolderOptions, read_records, refuse_inside
+from unmask.inpainters import Inpainter
+from unmask.parallel import Shards
+from unmask.pipeline import Unmasker
+from unmask.reporting import ReportOptions, report_folders
+from unmask.sampling import unmask_folder
+from unmask.synthesis import synthesize_folder
+
+
+def compare_methods(
+    faces: Path,
+    methods: Mapping[str, Callable[[], Inpainter]],
+    output: Path,
+    analyser: FaceAnalyser,
+    options: ReportOptions,
+    true_masks: bool = True,
+    seed: int = 0,
+    real: Path | None = None,
+    baselines: bool = True,
+    overwrite: bool = False,
+) -> Summary:
+    """Leaves the pairs in `output/pairs` and each method's results in `output/methods/NAME`.
+
+    Each method is built when its turn comes, so that only one is in memory.
+    """
+    refuse_inside(faces, output)
+    pairs, writing = output / "pairs", FolderOptions(overwrite=overwrite)
+    synthesize_folder(faces, pairs, seed, analyser=analyser, options=writing)
+    face_count, left_out = _account_for(pairs)
+
+    seconds = {}
+    for name, build in methods.items():
+        unmasker, masks = Unmasker(build(), analyser), pairs / "masks" if true_masks else None
+        start = time.perf_counter()
+        unmask_folder(unmasker, pairs / "masked", output / "methods" / name, masks, seed, writing)
+        seconds[name] = (time.perf_counter() - start) / face_count
+
+    results = {name: output / "methods" / name / "images" for name in methods}
+    predicted = {} if true_masks else {name: images.with_name("masks") for name, images in results.items()}
+    folders = Folders(results, pairs / "clean", pairs / "masks", pairs / "masked", predicted, real, baselines)
+    notes = {
+        "Masks": f"Drawn by unmask synth with seed {seed}. "
+        + ("The methods were given the true masks." if true_masks else "The methods predicted the masks.")
+        + " Each made one draw.",
+        "Time": f"Files in to files out, finding faces included and loading the method not, over {face_count:,} "
+        f"faces, in {Shards().world} process(es) on {analyser.runtime.device}.",
+    }
+    return report_folders(folders, output, replace(options, seconds_per_face=seconds, notes=notes, left_out=left_out))
+
+
+def _account_for(pairs: Path) -> tuple[int, list[Problem]]:
+    """How many faces got a mask, and the photos that got none."""
+    records = list(read_records(pairs / RESULTS))
+    masked = [record for record in records if record["status"] == OK]
+    left_out = [Problem(record["name"], record["reason"]) for record in records if record["status"] != OK]
+    if not masked:
+        raise UnmaskError(f"no photo could be given a mask; {left_out[0].name}: {left_out[0].reason}")
+    if len(find_images(pairs / "clean")) > len(masked):
+        raise UnmaskError(f"{pairs} holds pairs from an earlier run on other faces; name a new output")
+    return sum(len(record["faces"]) for record in masked), left_out

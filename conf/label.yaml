@@ -12,7 +12,7 @@ data:                 # bare faces for the teacher to learn on, as in `unmask tr
   landmarker: shipped
   cache_dir: null
 teacher:
-  size: 336           # a multiple of 14
+  size: 280           # a multiple of 14
   examples: 480
 device: auto
 seed: 0

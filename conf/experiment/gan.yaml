@@ -9,6 +9,7 @@ task:
     stages: 3
   window: 0.3125
   discriminator_width: 96
+  hole_discriminator_from: 0
   weights:
     coarse_l1: 1
     l1: 1

@@ -34,7 +34,10 @@ class LabelledPhoto:
 
 
 def read_labels(
-    root: Path, labels: Path | None = None, classes: Mapping[str, str | None] | None = None
+    root: Path,
+    labels: Path | None = None,
+    classes: Mapping[str, str | None] | None = None,
+    skip_unreadable: bool = False,
 ) -> list[LabelledPhoto]:
     """The labelled pictures under `root`. `labels` is a label file or a folder of them, by default `root`.
 
@@ -51,8 +54,17 @@ def read_labels(
             )
         entries[name] = entry
     _settle_unlabelled(entries, pictures)
-    names = [name for name in pictures.paths if name in entries]
-    return list(prefetch_map(lambda name: _checked(name, pictures.paths[name], entries[name], meanings), names))
+
+    def check(name: str) -> LabelledPhoto | None:
+        try:
+            size = np.array(read_pixels(pictures.paths[name]).shape[1::-1])
+        except UnmaskError:
+            if skip_unreadable:
+                return None
+            raise
+        return _checked(name, pictures.paths[name], size, entries[name], meanings)
+
+    return list(filter(None, prefetch_map(check, [name for name in pictures.paths if name in entries])))
 
 
 def held_out(photos: Sequence[LabelledPhoto], share: float = 0.2) -> tuple[list[LabelledPhoto], list[LabelledPhoto]]:
@@ -105,14 +117,13 @@ def _spelling(name: str) -> str:
     return re.sub(r"[\s-]+", "_", name.strip().casefold())
 
 
-def _checked(name: str, path: Path, entry: Entry, meanings: dict[str, str | None]) -> LabelledPhoto:
+def _checked(name: str, path: Path, size: np.ndarray, entry: Entry, meanings: dict[str, str | None]) -> LabelledPhoto:
     if unknown := [given for given in entry.classes if _spelling(given) not in meanings]:
         raise UnmaskError(
             f"{entry.source} has the unknown class {unknown[0]!r}; map it to {', '.join(LABELS)} or null, "
             f"as in classes='{{{_spelling(unknown[0])}: {LABELS[0]}}}'"
         )
     labels = [meanings[_spelling(given)] for given in entry.classes]
-    size = np.array(read_pixels(path).shape[1::-1])
     stated = np.array(entry.boxes, float).reshape(-1, 4)[[label is not None for label in labels]]
     boxes = (stated * np.tile(_scale(entry, size, path), 2)).clip(0, np.tile(size, 2))
     if (empty := (boxes[:, 2:] <= boxes[:, :2]).any(1)).any():

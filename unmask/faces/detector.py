@@ -18,7 +18,7 @@ from unmask.networks.detector import SIDE_MULTIPLE, DetectorNetwork, decode
 from unmask.runtime import Runtime
 
 FINEST_FACE = 10  # pixels that a face is given on the first level, when `smallest_face` allows shrinking
-LARGEST_FACE = 200  # the network is trained a little beyond this
+LARGEST_FACE = 160  # the network is trained a little beyond this
 LEVEL_STEP = 4
 TILE, TILE_MARGIN = 1280, 128
 BATCH_PIXELS = 400_000  # larger batches fall out of a CPU's cache
@@ -71,7 +71,7 @@ class Detector:
             size = np.maximum((full * scale).round().astype(int), 1)
             if scale < 1:
                 pixels = cv2.resize(pixels, size.tolist(), interpolation=cv2.INTER_AREA)
-            last = size.min() <= LARGEST_FACE
+            last = size.min() <= 1.25 * LARGEST_FACE
             sizes = (smallest, np.inf if last else 1.25 * LARGEST_FACE)
             for (left, x0, x1), (top, y0, y1) in itertools.product(*map(_tiles, size)):
                 tile = pixels[top : top + TILE, left : left + TILE]

@@ -29,7 +29,7 @@ class Face:
     def around(cls, landmarks: Points) -> Face:
         """The face as a detector would give it, from forehead to chin."""
         (left, top), (right, bottom) = landmarks.min(0), landmarks.max(0)
-        return cls(np.array([left, top - 0.25 * (bottom - top), right, bottom]), five_points(landmarks))
+        return cls(np.array([left, top - 0.2 * (bottom - top), right, bottom]), five_points(landmarks))
 
     def record(self) -> dict[str, Any]:
         box, points = (x.astype(float).round(1).tolist() for x in (self.box, self.points))

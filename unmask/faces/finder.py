@@ -67,9 +67,9 @@ class FaceAnalyser:
             with self.runtime.inference():
                 logits, landmarks, wear = self.segmenter(self.runtime.images(crops))
             outputs = (x.cpu().numpy() for x in (logits[:, 0].sigmoid(), landmarks, wear.softmax(1)))
-            for frame, chance, points, chances in zip(frames, *outputs, strict=True):
+            for (pixels, _), frame, chance, points, chances in zip(batch, frames, *outputs, strict=True):
                 to_photo = cv2.invertAffineTransform(frame.matrix(size))
-                readings.append(Reading(frame, chance, transform(points, to_photo), chances))
+                readings.append(Reading(frame, chance * frame.inside(pixels.shape, size), transform(points, to_photo), chances))
         return readings
 
     def survey(self, photos: list[Pixels], smallest: float) -> list[list[tuple[Face, Reading | None]]]:

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from data_synth.landmarks import Points, to_face_units, transform, upright_axes
+from unmask.conventions import Mask
 from unmask.faces.face import Face
 
 Region = tuple[slice, slice]
@@ -58,7 +59,7 @@ class Frame:
         """The same frame in a region's own coordinates."""
         return Frame(self.centre - (region[1].start, region[0].start), self.side, self.angle)
 
-    def crop(self, picture: np.ndarray, size: int, border: int = cv2.BORDER_REPLICATE, sharp: bool = False) -> np.ndarray:
+    def crop(self, picture: np.ndarray, size: int, sharp: bool = False) -> np.ndarray:
         region = self.region(picture.shape)
         picture, matrix = picture[region], self.within(region).matrix(size)
         if self.side > 1.4 * size:  # shrink by area first, since warping alone would alias
@@ -66,7 +67,14 @@ class Frame:
             new = np.maximum(np.round(old * size / self.side), 1).astype(int)
             picture = cv2.resize(picture, new.tolist(), interpolation=cv2.INTER_AREA)
             matrix = matrix @ np.vstack([np.column_stack([np.diag(old / new), (old / new - 1) / 2]), (0, 0, 1)])
-        return cv2.warpAffine(picture, matrix, (size, size), flags=_interpolation(sharp), borderMode=border)
+        return cv2.warpAffine(picture, matrix, (size, size), flags=_interpolation(sharp), borderMode=cv2.BORDER_REPLICATE)
+
+    def inside(self, shape: tuple[int, ...], size: int) -> Mask:
+        """Which pixels of a crop lie in the photo."""
+        rows, columns = self.region(shape)
+        left, top, right, bottom = columns.start, rows.start, columns.stop - 1, rows.stop - 1
+        corners = transform(np.array([(left, top), (right, top), (right, bottom), (left, bottom)]), self.matrix(size))
+        return cv2.fillConvexPoly(np.zeros((size, size), np.uint8), corners.round().astype(np.int32), (1,)) > 0
 
     def uncrop(self, crop: np.ndarray, region: Region, border: int = cv2.BORDER_CONSTANT, sharp: bool = False) -> np.ndarray:
         """The crop laid back over a region of the photo."""

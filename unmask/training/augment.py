@@ -14,8 +14,8 @@ from unmask.training.faces import TrainingFace
 def crop_face(face: TrainingFace, frame: Frame, size: int, mirror: bool, sharp: bool = False) -> tuple[TrainingFace, Mask]:
     """The face in a frame, and which of the crop's pixels lie inside the photo."""
 
-    def crop(picture: np.ndarray, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
-        cropped = frame.crop(picture, size, border, sharp and picture.ndim == 3)
+    def crop(picture: np.ndarray) -> np.ndarray:
+        cropped = frame.crop(picture, size, sharp=sharp and picture.ndim == 3)
         return cv2.flip(cropped, 1) if mirror else cropped
 
     landmarks = transform(face.landmarks, frame.matrix(size))
@@ -23,7 +23,7 @@ def crop_face(face: TrainingFace, frame: Frame, size: int, mirror: bool, sharp: 
         landmarks = landmarks[MIRRORED] * (-1, 1) + (size - 1, 0)
     masked = None if face.masked is None else crop(face.masked)
     hole = None if face.hole is None else crop(face.hole * np.uint8(255)) > 127
-    inside = crop(np.ones(face.pixels.shape[:2], np.uint8), cv2.BORDER_CONSTANT) > 0
+    inside = frame.inside(face.pixels.shape, size)[:, :: -1 if mirror else 1].copy()
     return TrainingFace(crop(face.pixels), landmarks, masked, hole), inside
 
 

@@ -121,9 +121,10 @@ class Trainer:
         settings, position = self.settings, self.position
         torch.manual_seed(hash((settings.seed, position.step, self.accelerator.process_index)))
         means: dict[str, Any] = defaultdict(float)
+        progress = torch.tensor(self.progress, device=self.accelerator.device)
         for remaining in reversed(range(settings.accumulate)):
             with self.accelerator.no_sync(self.wrapped) if remaining else nullcontext():
-                terms = self.wrapped(next(batches))
+                terms = self.wrapped(next(batches) | {"progress": progress})
                 self.accelerator.backward(sum(terms.values()) / settings.accumulate)
             for name, term in terms.items():
                 means[name] += term.detach() / settings.accumulate

@@ -33,7 +33,7 @@ class Task(nn.Module):
     model: StoredNetwork
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        """Named, weighted loss terms; their sum is minimised."""
+        """Named, weighted loss terms, whose sum is minimised. The loop adds `progress`, from 0 to 1, to the batch."""
         raise NotImplementedError
 
     def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:

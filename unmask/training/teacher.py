@@ -27,6 +27,8 @@ class Teacher:
         self.size, self.runtime = size, runtime
         backbone = timm.create_model("vit_small_patch14_dinov2", img_size=size, num_classes=0)
         backbone.load_state_dict(checkpoint_filter_fn(load_file(fetch("dinov2")), backbone))  # type: ignore[arg-type]
+        for block in backbone.blocks:  # type: ignore[union-attr]
+            block.attn.fused_attn = runtime.device.type != "cpu"  # the fused kernel is the slower one on CPUs
         self.backbone = runtime.prepare(backbone)
         self.head = nn.Sequential(nn.Conv2d(2 * 384, CELLS**2, 1), nn.PixelShuffle(CELLS)).to(runtime.device)
 

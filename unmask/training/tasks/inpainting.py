@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from data_synth import draw_outline
-from data_synth.landmarks import NOSE_BASE, Points
+from data_synth.landmarks import NOSE_BASE, Points, five_points
 from unmask.conventions import Mask, to_signed
 from unmask.faces.frame import Frame
 from unmask.networks.generator import Generator
@@ -58,6 +58,7 @@ class HoledFaces:
             "scored": (hole & inside)[None],
             # Where the full-size losses look: about the nose and mouth, at times the mask's edge.
             "focus": (face.landmarks[NOSE_BASE] / self.size + rng.normal((0, 0.05), 0.07)).astype(np.float32),
+            "points": (five_points(face.landmarks) + rng.normal(0, 0.008 * self.size, (5, 2))).astype(np.float32),
         }
 
 
@@ -78,10 +79,15 @@ class Inpainting(Task):
         features: VggFeatures | None = None,
         window: float = 0.3125,
         discriminator_width: int = 96,
+        hole_discriminator_from: float = 0,
     ) -> None:
-        """Without `features`, only the coarse stage is trained. `window` is a share of the frame's side."""
+        """Without `features`, only the coarse stage is trained.
+
+        `window` is a share of the frame's side, and `hole_discriminator_from` a share of the schedule.
+        """
         super().__init__()
         self.model, self.weights, self.features, self.window = model, dict(weights), features, window
+        self.hole_discriminator_from = hole_discriminator_from
         if features is None:
             model.refining.requires_grad_(False)
         else:
@@ -96,7 +102,7 @@ class Inpainting(Task):
         if self.features is not None:
             result = torch.where(batch["scored"], result, truth)
             terms["l1"] = mean_within((result - truth).abs(), scored).mean()
-            terms |= self._appearance(truth, result, batch["focus"])
+            terms |= self._appearance(truth, result, batch)
         return {name: term * self.weights.get(name, 1) for name, term in terms.items()}
 
     def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
@@ -109,15 +115,17 @@ class Inpainting(Task):
             scores["error"] = scores["error"] + scores["perceptual"]
         return scores, torch.cat([truth * (1 - hole), result, truth], 3)
 
-    def _appearance(self, truth: Tensor, result: Tensor, focus: Tensor) -> dict[str, Tensor]:
+    def _appearance(self, truth: Tensor, result: Tensor, batch: Batch) -> dict[str, Tensor]:
         assert self.features is not None
         face, filled_face = self._lower_face(truth), self._lower_face(result)
-        window, filled_window = self._windows(truth, focus), self._windows(result, focus)
+        window, filled_window = self._windows(truth, batch["focus"]), self._windows(result, batch["focus"])
         terms = {"ssim": 1 - ssim(window, filled_window)}
         terms["perceptual"], real, fake = self._compare(face, filled_face, len(self.features.widths))
         terms["adversarial_whole"], terms["discriminator_whole"] = adversarial(self.whole, real[2], fake[2])
         terms["perceptual_detail"], real, fake = self._compare(window, filled_window, 2)
-        terms["adversarial_hole"], terms["discriminator_hole"] = adversarial(self.hole, real[1], fake[1])
+        joined = batch["progress"] >= self.hole_discriminator_from
+        losses = adversarial(self.hole, real[1], fake[1])
+        terms["adversarial_hole"], terms["discriminator_hole"] = (loss * joined for loss in losses)
         return terms
 
     def _compare(self, truth: Tensor, result: Tensor, stages: int) -> tuple[Tensor, list[Tensor], list[Tensor]]:

@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - coarse
+  - smoke/generator
+  - smoke/schedule

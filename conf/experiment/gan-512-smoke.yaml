@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - gan-512
+  - smoke/gan

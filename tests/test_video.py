@@ -1,0 +1,76 @@
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+from unmask.errors import UnmaskError
+from unmask.video import VideoFrame, VideoReader, write_video
+
+KINDS = [("mp4", "libx264"), ("mov", "mpeg4"), ("mkv", "libx264"), ("avi", "mjpeg"), ("webm", "libvpx")]
+
+
+def film(path, codec, frames=30, sound=0, rotation=0):
+    rng = np.random.default_rng(0)
+    with av.open(str(path), "w", options={"movflags": "faststart"} if path.suffix in (".mp4", ".mov") else {}) as file:
+        video = file.add_stream(codec, 10, width=64, height=48, pix_fmt="yuvj420p" if codec == "mjpeg" else "yuv420p")
+        audio = file.add_stream("aac", 8000, layout="mono") if sound else None
+        if rotation:
+            video.set_display_rotation(rotation)
+        for _ in range(frames):
+            pixels = rng.integers(0, 99, (48, 64, 3), np.uint8)
+            pixels[:16, :16] = 255
+            file.mux(video.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+        file.mux(video.encode())
+        if audio:
+            silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * sound), np.float32), "fltp", "mono")
+            silence.sample_rate = 8000
+            file.mux(audio.encode(silence) + audio.encode())
+    return path
+
+
+@pytest.mark.parametrize(("suffix", "codec"), KINDS)
+def test_a_whole_file_is_read_and_a_cut_one_gives_its_frames_and_then_its_name(tmp_path, suffix, codec):
+    path = film(tmp_path / f"a: café.{suffix}", codec)
+    whole = VideoReader(path)
+    assert [frame.seconds for frame in whole] == pytest.approx(np.arange(30) / 10)
+    assert whole.problem is None
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    cut = VideoReader(path)
+    assert 5 < len(list(cut)) < 30
+    assert f"café.{suffix} is cut" in cut.problem
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+def test_sound_that_outlasts_the_picture_is_no_cut(tmp_path, suffix):
+    video = VideoReader(film(tmp_path / f"a.{suffix}", "libx264", frames=5, sound=3))
+    assert (len(list(video)), video.problem) == (5, None)
+
+
+@pytest.mark.parametrize("rotation", [90, 180, -90])
+def test_a_phone_video_is_turned_upright_as_opencv_turns_it(tmp_path, rotation):
+    path = film(tmp_path / "a.mp4", "libx264", frames=1, rotation=rotation)
+    (frame,) = VideoReader(path)
+    assert (frame.pixels[:8, :8] < 200).all()
+    np.testing.assert_allclose(frame.pixels.mean(2), cv2.VideoCapture(str(path)).read()[1].mean(2), atol=8)
+
+
+def test_files_that_hold_no_video_are_named(tmp_path):
+    with write_video(tmp_path / "a.mp4", Fraction(25)) as add:
+        add(VideoFrame(np.zeros((16, 16, 3), np.uint8), 0))
+    whole = (tmp_path / "a.mp4").read_bytes()
+    for content in (b"", b"text", whole[: len(whole) // 2]):
+        (tmp_path / "a.mp4").write_bytes(content)
+        with pytest.raises(UnmaskError, match=r"cannot read .*a\.mp4"):
+            list(VideoReader(tmp_path / "a.mp4"))
+
+
+def test_written_frames_keep_their_colour_and_uneven_times_at_an_odd_size(tmp_path):
+    times, colour = [0, 0.04, 0.5, 0.52], (213, 94, 0)
+    with write_video(tmp_path / "a.mp4", Fraction(25)) as add:
+        for seconds in times:
+            add(VideoFrame(np.full((33, 47, 3), colour, np.uint8), seconds))
+    frames = list(VideoReader(tmp_path / "a.mp4"))
+    assert [frame.seconds for frame in frames] == pytest.approx(times)
+    np.testing.assert_allclose(frames[-1].pixels, np.full((34, 48, 3), colour), atol=4)

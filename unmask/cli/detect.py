@@ -1,0 +1,91 @@
+"""`unmask detect`."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from omegaconf import DictConfig
+
+from unmask.annotations import LabelledPhoto, held_out, read_labels
+from unmask.cli.building import build_analyser, folder_options
+from unmask.detection import count_faces, detect_folder, detect_video
+from unmask.errors import UnmaskError
+from unmask.folders import FAILED, RESULTS, read_records
+from unmask.parallel import Shards
+from unmask.video import is_video
+
+_SCORING_KEYS = ("labels", "classes", "held_out")
+
+
+def run(cfg: DictConfig) -> int:
+    if not isinstance(cfg.threshold, int | float) or not 0 < cfg.threshold <= 1:
+        raise UnmaskError(f"threshold= must be above 0 and at most 1, not {cfg.threshold}")
+    if cfg.labels is None and (cfg.classes or cfg.held_out):
+        raise UnmaskError("classes= and held_out= need labels=")
+    if is_video(Path(cfg.input)):
+        return _run_video(cfg)
+    return _run_photos(cfg, cfg.threshold) if cfg.labels is None else _run_labelled(cfg)
+
+
+def _run_video(cfg: DictConfig) -> int:
+    if cfg.labels is not None:
+        raise UnmaskError(f"labels= is for photos, but {cfg.input} is a video")
+    find = build_analyser(cfg, threshold=cfg.threshold).find
+    problem = detect_video(find, cfg.input, cfg.output, cfg.annotate, folder_options(cfg))
+    frames = sum("frame" in record for record in read_records(Path(cfg.output, RESULTS)))
+    counts = ", ".join(f"{count / frames:.2f} {label}" for label, count in _counts(cfg).items())
+    print(f"{frames:,} frames. Faces in an average frame: {counts}. The results are in {cfg.output}")
+    if problem:
+        print(problem, file=sys.stderr)
+    return int(problem is not None)
+
+
+def _run_photos(cfg: DictConfig, lowest_score: float) -> int:
+    options = folder_options(cfg)
+    # Other labels need no new detections, so they may change on resuming.
+    settings = {key: value for key, value in (options.settings or {}).items() if key not in _SCORING_KEYS}
+    options = replace(options, settings=settings | {"whether labels= is given": cfg.labels is not None})
+    find = build_analyser(cfg, threshold=lowest_score).find
+    summary = detect_folder(find, cfg.input, cfg.output, cfg.threshold, cfg.annotate, options)
+    if Shards().is_main:
+        counts = ", ".join(f"{count:,} {label}" for label, count in _counts(cfg).items())
+        print(f"{summary}. Faces: {counts}. The results are in {cfg.output}")
+    return summary.exit_status
+
+
+def _run_labelled(cfg: DictConfig) -> int:
+    # torchmetrics and matplotlib take seconds to load.
+    from unmask.evaluation.detection import LOWEST_SCORE, score_detections
+    from unmask.reports.detection import accuracy_table, write_detection_report
+    from unmask.reports.markdown import table_to_markdown
+
+    photos = _labelled_photos(cfg)  # before the long part, so that a bad label costs nothing
+    status, output = _run_photos(cfg, min(LOWEST_SCORE, cfg.threshold)), Path(cfg.output)
+    if Shards().is_main:
+        records = {record["name"]: record for record in read_records(output / RESULTS)}
+        found = [records[photo.name]["faces"] + records[photo.name].get("weak_faces", []) for photo in photos]
+        scores = score_detections(photos, found, cfg.threshold)
+        failures = {record["input"]: record["reason"] for record in records.values() if record["status"] == FAILED}
+        write_detection_report(output, scores, failures)
+        print(f"\nScored {scores.photos:,} photos:\n{table_to_markdown(accuracy_table(scores))}\n")
+        print(f"Report: {output / 'report.html'}")
+    return status
+
+
+def _labelled_photos(cfg: DictConfig) -> list[LabelledPhoto]:
+    if not isinstance(cfg.classes, DictConfig | None):
+        raise UnmaskError("classes= takes a mapping, such as classes='{mask: with_mask, hat: null}'")
+    if Path(cfg.input).resolve() in Path(cfg.output).resolve().parents:
+        raise UnmaskError(f"name an output= outside {cfg.input}, where annotated pictures would be taken for the set's")
+    classes = {str(name): label for name, label in (cfg.classes or {}).items()}
+    photos = read_labels(Path(cfg.input), Path(cfg.labels), classes, skip_unreadable=True)
+    photos = held_out(photos)[1] if cfg.held_out else photos
+    if not any(photo.labels for photo in photos):
+        raise UnmaskError(f"there is nothing to score: no {'held-out ' * cfg.held_out}photo has a labelled face")
+    return photos
+
+
+def _counts(cfg: DictConfig) -> dict[str, int]:
+    return count_faces(face for record in read_records(Path(cfg.output, RESULTS)) for face in record["faces"])

@@ -110,7 +110,9 @@ def weave(style: str, rng: np.random.Generator) -> Fabric:
         shade *= 1 - rng.uniform(0.03, 0.16) * dashes * (np.abs(inset - 0.075) < 0.008)
         if rng.random() < (0.65 if style == "surgical" else 0.15):
             hem = inset < rng.uniform(0.03, 0.055)
-            texture[hem] = 0.3 * texture[hem] + 0.7 * np.array(_any_colour(rng) if soft else WHITE if colour.mean() > 90 else colour)
+            texture[hem] = 0.3 * texture[hem] + 0.7 * np.array(
+                _any_colour(rng) if soft else WHITE if colour.mean() > 90 else colour
+            )
     if style in ("cup", "fold") and rng.random() < 0.5:
         cv2.line(texture, (44, 10), (84, 10), (rng.uniform(120, 200),) * 3, 4, cv2.LINE_AA)
     if rng.random() < {"cup": 0.45, "fold": 0.3, "cloth": 0.08}.get(style, 0):

@@ -80,7 +80,9 @@ def _shade(
     return albedo * (1.04 - directness + directness * diffuse)[..., None] + sheen[..., None]
 
 
-def _paint(shape: Shape, style: str, light: Lighting, unit: float, rng: np.random.Generator) -> tuple[np.ndarray, Points]:
+def _paint(
+    shape: Shape, style: str, light: Lighting, unit: float, rng: np.random.Generator
+) -> tuple[np.ndarray, Points]:
     """An upright premultiplied RGB, coverage canvas, and the matrix from face units onto it."""
     extent = np.vstack([shape.outline, *shape.straps])
     low, high = extent.min(0) - 0.12, extent.max(0) + 0.12

@@ -4,6 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 REPO = Path(__file__).resolve().parents[1]
@@ -27,6 +28,44 @@ else:
 
 
 @pytest.fixture(scope="session")
+def analyser():
+    from unmask.faces.finder import FaceAnalyser
+
+    return FaceAnalyser()
+
+
+@pytest.fixture(scope="session")
+def faces(analyser):
+    """The public-domain portraits, each as its pixels and landmarks."""
+    from unmask.portraits import portraits
+
+    pictures = list(portraits().values())
+    return [(x, found[1].landmarks) for x, found in zip(pictures, analyser.main_faces(pictures), strict=True)]
+
+
+@pytest.fixture(scope="session")
+def masked(faces):
+    """Those portraits in drawn masks."""
+    from data_synth import draw_mask
+
+    return [draw_mask(*face, np.random.default_rng(1), "surgical", "proper") for face in faces]
+
+
+@pytest.fixture(scope="session")
+def face_tree(tmp_path_factory, faces):
+    """Four folders of three photos, with a table of their landmarks."""
+    from unmask.images import write_png
+
+    root, lines = tmp_path_factory.mktemp("tree") / "faces", []
+    for number in range(12):
+        (pixels, landmarks), name = faces[number // 3 % 2], f"p{number // 3}/{number}.png"
+        write_png(root / name, (pixels * (1 - 0.03 * number)).astype(np.uint8))
+        lines.append(",".join([name, *map(str, landmarks.ravel())]))
+    (root / "landmarks.csv").write_text("\n".join(lines))
+    return root
+
+
+@pytest.fixture(scope="session")
 def shared_data(tmp_path_factory):
     """The unpacked real faces. UNMASK_TEST_DATA names a copy that is unpacked already."""
     if unpacked := os.environ.get("UNMASK_TEST_DATA"):
@@ -45,7 +84,7 @@ def shared_weights():
     return SHARED / "weights"
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def two_processes(tmp_path_factory):
     """`two_processes("-m", "unmask", "train", ...)` or `two_processes(script)`: a CompletedProcess for each rank."""
 

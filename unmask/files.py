@@ -50,6 +50,23 @@ def find_images(root: Path, exclude: Path | None = None) -> dict[str, Path]:
     return found
 
 
+def read_text(path: Path) -> str:
+    """A text file that a user wrote: UTF-8, with or without a byte-order mark, and any line ends."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UnmaskError(f"{path} is not UTF-8; save it as UTF-8") from error
+
+
+def cache_folder(chosen: str | Path | None = None) -> Path:
+    """The folder chosen, or ours in the user's cache."""
+    from huggingface_hub import cached_assets_path
+
+    folder = Path(chosen or cached_assets_path("unmask"))
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a hidden path beside `path`, with its suffix; what is written there becomes `path` only on success."""

@@ -97,7 +97,9 @@ def process_folder(input: Path, output: Path, stages: Stages[Any, Any], options:
         records = []
         for name, loaded, done in batch:
             failed = isinstance(loaded, UnmaskError)
-            outcome = {"status": FAILED, "reason": str(loaded), "faces": []} if failed else stages.save(name, loaded, done)
+            outcome = (
+                {"status": FAILED, "reason": str(loaded), "faces": []} if failed else stages.save(name, loaded, done)
+            )
             source = photos[name].relative_to(input).as_posix() if input.is_dir() else input.name
             records.append({"input": source, "name": name, **outcome})
         return records

@@ -63,6 +63,8 @@ class Result:
 class Unmasker:
     def __init__(self, inpainter: Inpainter, analyser: FaceAnalyser, grow: float = 0.04, min_face: float = 20) -> None:
         """Predicted masks are grown by `grow` of the face's size; faces under `min_face` pixels are left."""
+        if not 0 <= grow <= 1:
+            raise UnmaskError(f"grow must lie between 0 and 1, a share of the face's size, not {grow}")
         self.inpainter, self.analyser, self.grow, self.min_face = inpainter, analyser, grow, min_face
         inpainter.prepare(analyser.runtime)
 
@@ -94,7 +96,9 @@ class Unmasker:
         inpainter, runtime = self.inpainter, self.analyser.runtime
         step = inpainter.batch_size if runtime.tuned else 1
         for batch in (work[first : first + step] for first in range(0, len(work), step)):
-            cuts = [cut_out(requests[i].photo.pixels, results[i].mask, hole.frame, inpainter.size) for i, hole, _ in batch]
+            cuts = [
+                cut_out(requests[i].photo.pixels, results[i].mask, hole.frame, inpainter.size) for i, hole, _ in batch
+            ]
             gaps = torch.from_numpy(np.stack([gap for _, gap in cuts]))[:, None].to(runtime.device).float()
             images = runtime.images([crop for crop, _ in cuts]) * (1 - gaps)
             fills = inpainter(images, gaps, [int(rng.integers(2**63)) for *_, rng in batch])

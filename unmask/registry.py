@@ -11,7 +11,7 @@ from http.client import HTTPException
 from pathlib import Path
 
 from unmask.errors import UnmaskError
-from unmask.files import atomic_write
+from unmask.files import atomic_write, cache_folder
 
 WEIGHTS_DIR_VARIABLE = "UNMASK_WEIGHTS_DIR"
 
@@ -128,9 +128,9 @@ def _from_hub(weights: Weights) -> Path:
 
 
 def _from_address(weights: Weights) -> Path:
-    from huggingface_hub import cached_assets_path, constants
+    from huggingface_hub import constants
 
-    path = cached_assets_path("unmask") / weights.filename
+    path = cache_folder() / weights.filename
     if path.exists():
         return _checked(path, weights)
     if constants.HF_HUB_OFFLINE:

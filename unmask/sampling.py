@@ -45,7 +45,9 @@ def unmask_folder(
     seed_of(seed, "")
     if masks is not None:
         refuse_inside(Path(masks), output)
-        given = {input.stem: Path(masks)} if input.is_file() and Path(masks).is_file() else find_images(Path(masks), output)
+        given = (
+            {input.stem: Path(masks)} if input.is_file() and Path(masks).is_file() else find_images(Path(masks), output)
+        )
 
     def load(name: str, photo: Photo) -> Request:
         if given is None:

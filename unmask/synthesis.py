@@ -42,7 +42,9 @@ def draw_masks(pixels: Pixels, survey: Survey, seed: int, style: str | None = No
         masked[region] = drawn.pixels
         mask[region] |= drawn.hole
         worn = replace(face, label=WITH_MASK if drawn.wear == "proper" else WORN_WRONGLY)
-        records.append({**worn.record(), "style": drawn.style, "wear": drawn.wear, "yaw": round(head_turn(landmarks), 1)})
+        records.append(
+            {**worn.record(), "style": drawn.style, "wear": drawn.wear, "yaw": round(head_turn(landmarks), 1)}
+        )
     return Pair(masked, mask, records[::-1])
 
 

@@ -10,6 +10,7 @@ data:
   held_out: 0.2           # the share of scenes left alone, for measuring
   photos_root: null       # photos without labels ...
   detections_path: null   # ... and the results.jsonl of `unmask detect threshold=0.3` on them
+  backgrounds_root: null  # pictures with no face
 
 task:
   _target_: unmask.training.tasks.detection.Detection
@@ -26,7 +27,7 @@ task:
 examples:
   _target_: unmask.training.tasks.detection.examples
   size: 192
-  shares: {scenes: 0.44, photos: 0.28, portraits: 0.24, clutter: 0.04}
+  shares: {scenes: 0.45, photos: 0.23, portraits: 0.23, backgrounds: 0.065, clutter: 0.025}
 
 trainer:
   steps: 6000

@@ -17,12 +17,14 @@ from pathlib import Path
 from unmask.conventions import DISCLAIMER
 
 COMMANDS = {
+    "demo": "mask a public-domain portrait, unmask it and score the result",
     "sample": "remove the masks from a photo or a folder of photos",
     "synth": "draw masks on bare faces, to make pairs",
     "train": "train a model",
     "detect": "find faces and say which wear a mask",
     "label": "label real photos of masks with a teacher model",
     "report": "score folders of results and write a report",
+    "gain": "measure whether unmasking helps a face recogniser",
     "fit_niqe": "fit the Face-NIQE metric on your own faces",
 }
 

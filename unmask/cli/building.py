@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import inspect
+from pathlib import Path
 from typing import Any, cast
 
 from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 
+from unmask.cli.jobs import compose_config
 from unmask.faces.finder import FaceAnalyser
 from unmask.folders import FolderOptions
 from unmask.runtime import Runtime
@@ -27,3 +29,22 @@ def folder_options(cfg: DictConfig) -> FolderOptions:
     plain = cast(dict[str, Any], OmegaConf.to_container(cfg, resolve=True))
     settings = {key: value for key, value in plain.items() if key not in INCIDENTAL}
     return FolderOptions(cfg.overwrite, cfg.resume, cfg.batch_size if cfg.tuned else 1, cfg.tuned, settings)
+
+
+def sample_configs(cfg: DictConfig) -> dict[str, DictConfig]:
+    """For each of `methods`, the config that `unmask sample method=NAME` would run."""
+    return {
+        name: compose_config("sample", [f"method={name}", f"device='{cfg.device}'"], optional_path(cfg.config_dir))
+        for name in optional_names(cfg.methods) or []
+    }
+
+
+def optional_path(value: str | None) -> Path | None:
+    return None if value is None else Path(value)
+
+
+def optional_names(value: Any) -> list[str] | None:
+    """One name stands for a list of one."""
+    if value is None:
+        return None
+    return [str(value)] if isinstance(value, str | int | float) else [str(item) for item in value]

@@ -6,12 +6,11 @@ import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from hydra.utils import instantiate
 from omegaconf import DictConfig
 
-from unmask.cli.jobs import compose_config
+from unmask.cli.building import build_analyser, optional_names, optional_path, sample_configs
 from unmask.errors import UnmaskError
 from unmask.evaluation.catalog import read_metric_names
 from unmask.evaluation.folders import Folders
@@ -33,12 +32,12 @@ def run(cfg: DictConfig) -> int:
     shards = Shards()
     output = shards.on_main(lambda: claim_output(Path(cfg.output), cfg.overwrite))
     options = ReportOptions(
-        metrics=_names(cfg.metrics),
-        groups=_path(cfg.groups),
-        by=_names(cfg.by),
+        metrics=optional_names(cfg.metrics),
+        groups=optional_path(cfg.groups),
+        by=optional_names(cfg.by),
         examples=cfg.examples,
-        weights_dir=_path(cfg.weights_dir),
-        niqe_face_path=_path(cfg.niqe_face_path),
+        weights_dir=optional_path(cfg.weights_dir),
+        niqe_face_path=optional_path(cfg.niqe_face_path),
         device=cfg.device,
     )
     summary = _compare(cfg, output, options) if cfg.faces else report_folders(_locate(cfg), output, options)
@@ -48,22 +47,20 @@ def run(cfg: DictConfig) -> int:
 
 
 def _locate(cfg: DictConfig) -> Folders:
-    pred, pred_masks = ([Path(folder) for folder in _names(value) or []] for value in (cfg.pred, cfg.pred_masks))
-    truth, masks, masked, real = map(_path, (cfg.truth, cfg.masks, cfg.masked, cfg.real))
+    pred, pred_masks = (
+        [Path(folder) for folder in optional_names(value) or []] for value in (cfg.pred, cfg.pred_masks)
+    )
+    truth, masks, masked, real = map(optional_path, (cfg.truth, cfg.masks, cfg.masked, cfg.real))
     return locate_folders(pred, truth, masks, masked, pred_masks, real, cfg.baselines)
 
 
 def _compare(cfg: DictConfig, output: Path, options: ReportOptions) -> Summary:
     """Each method runs as `unmask sample method=NAME` would."""
-    from unmask.cli.building import build_analyser
     from unmask.comparison import compare_methods
 
     if options.metrics is not None:
         read_metric_names(options.metrics)  # a misspelling should not cost the whole run
-    samples = {
-        name: compose_config("sample", [f"method={name}", f"device='{cfg.device}'"], _path(cfg.config_dir))
-        for name in _names(cfg.methods) or []
-    }
+    samples = sample_configs(cfg)
     return compare_methods(
         Path(cfg.faces),
         {name: partial(instantiate, sample.method) for name, sample in samples.items()},
@@ -72,7 +69,7 @@ def _compare(cfg: DictConfig, output: Path, options: ReportOptions) -> Summary:
         options,
         true_masks=cfg.true_masks,
         seed=cfg.seed,
-        real=_path(cfg.real),
+        real=optional_path(cfg.real),
         baselines=cfg.baselines,
         overwrite=cfg.overwrite,
     )
@@ -89,14 +86,3 @@ def _print(summary: Summary, output: Path) -> None:
     if len(summary.problems) > _PROBLEMS_SHOWN:
         print(f"and {len(summary.problems) - _PROBLEMS_SHOWN:,} more, named in the report", file=sys.stderr)
     print(f"Report: {output / 'report.html'}")
-
-
-def _path(value: str | None) -> Path | None:
-    return None if value is None else Path(value)
-
-
-def _names(value: Any) -> list[str] | None:
-    """One name stands for a list of one."""
-    if value is None:
-        return None
-    return [str(value)] if isinstance(value, str | int | float) else [str(item) for item in value]

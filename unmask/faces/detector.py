@@ -83,14 +83,21 @@ class Detector:
     def _propose(self, views: list[_View], height: int, width: int) -> Iterator[np.ndarray]:
         """Per view, rows of box (4), landmarks (10), class chances (3) and score, in the photo's pixels."""
         padded = [
-            cv2.copyMakeBorder(x, 0, height - x.shape[0], 0, width - x.shape[1], cv2.BORDER_CONSTANT, value=(BLANK,) * 3)
+            cv2.copyMakeBorder(
+                x, 0, height - x.shape[0], 0, width - x.shape[1], cv2.BORDER_CONSTANT, value=(BLANK,) * 3
+            )
             for x in (view.pixels for view in views)
         ]
         with self.runtime.inference():
             raw = self.network(self.runtime.images(padded)).cpu()
         cells = (raw[..., 0].sigmoid() >= self.threshold).nonzero()
         proposals = decode(raw[tuple(cells.T)], cells[:, [2, 1]])
-        parts = [proposals.boxes, proposals.points.flatten(1), proposals.classes.softmax(1), proposals.logit.sigmoid()[:, None]]
+        parts = [
+            proposals.boxes,
+            proposals.points.flatten(1),
+            proposals.classes.softmax(1),
+            proposals.logit.sigmoid()[:, None],
+        ]
         table = torch.cat(parts, 1).numpy().astype(float)
         for index, view in enumerate(views):
             rows = table[cells[:, 0].numpy() == index]
@@ -106,7 +113,11 @@ def _tiles(length: int) -> Iterator[tuple[int, float, float]]:
     """Each tile's start, and the span of its core; cores meet edge to edge."""
     starts = range(0, max(length - 2 * TILE_MARGIN, 1), TILE - 2 * TILE_MARGIN)
     for start in starts:
-        yield start, start + TILE_MARGIN if start else -np.inf, np.inf if start == starts[-1] else start + TILE - TILE_MARGIN
+        yield (
+            start,
+            start + TILE_MARGIN if start else -np.inf,
+            np.inf if start == starts[-1] else start + TILE - TILE_MARGIN,
+        )
 
 
 def merge(rows: np.ndarray, shape: tuple[int, ...]) -> list[Face]:

@@ -13,7 +13,7 @@ import numpy as np
 from data_synth.landmarks import Points, transform
 from unmask.conventions import Pixels
 from unmask.faces.detector import Detector
-from unmask.faces.face import LABELS, WITHOUT_MASK, Face, FaceFinder
+from unmask.faces.face import LABELS, WITHOUT_MASK, Face, FaceFinder, main_face
 from unmask.faces.frame import Frame
 from unmask.networks.segmenter import Segmenter
 from unmask.runtime import Runtime
@@ -56,7 +56,9 @@ class FaceAnalyser:
         found = self.detector(photos)
         unlabelled = [(x, face) for x, faces in zip(photos, found, strict=True) for face in faces if not face.label]
         readings = iter(self.read(unlabelled))
-        return [[face if face.label else replace(face, label=next(readings).label) for face in faces] for faces in found]
+        return [
+            [face if face.label else replace(face, label=next(readings).label) for face in faces] for faces in found
+        ]
 
     def read(self, faces: Sequence[tuple[Pixels, Face]]) -> list[Reading]:
         readings = []
@@ -69,8 +71,16 @@ class FaceAnalyser:
             outputs = (x.cpu().numpy() for x in (logits[:, 0].sigmoid(), landmarks, wear.softmax(1)))
             for (pixels, _), frame, chance, points, chances in zip(batch, frames, *outputs, strict=True):
                 to_photo = cv2.invertAffineTransform(frame.matrix(size))
-                readings.append(Reading(frame, chance * frame.inside(pixels.shape, size), transform(points, to_photo), chances))
+                readings.append(
+                    Reading(frame, chance * frame.inside(pixels.shape, size), transform(points, to_photo), chances)
+                )
         return readings
+
+    def main_faces(self, photos: list[Pixels]) -> list[tuple[Face, Reading] | None]:
+        """Each portrait's subject; None where there is no face."""
+        mains = [main_face(faces, x) if faces else None for x, faces in zip(photos, self.find(photos), strict=True)]
+        readings = iter(self.read([(x, face) for x, face in zip(photos, mains, strict=True) if face]))
+        return [(face, next(readings)) if face else None for face in mains]
 
     def survey(self, photos: list[Pixels], smallest: float) -> list[list[tuple[Face, Reading | None]]]:
         """Each photo's faces with their readings; None for a face under `smallest` pixels."""

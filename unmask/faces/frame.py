@@ -36,6 +36,14 @@ class Frame:
         side = max(2.1, 1.6 * np.ptp(x)) / np.linalg.norm(to_units[0, :2])
         return cls(centre, float(side), float(np.arctan2(to_units[0, 1], to_units[0, 0])))
 
+    @classmethod
+    def fitting(cls, points: Points, template: Points, size: int) -> Frame:
+        """The frame whose crop of this size has the points nearest to the template's."""
+        target, source = ((x - x.mean(0)) @ (1, 1j) for x in (points, template))
+        turn = np.vdot(source, target) / np.vdot(source, source)  # a similarity is one complex factor
+        centre = points.mean(0) @ (1, 1j) + turn * (((size - 1) / 2 - template.mean(0)) @ (1, 1j))
+        return cls(np.array([centre.real, centre.imag]), float(abs(turn) * size), float(np.angle(turn)))
+
     def jittered(self, rng: np.random.Generator, amount: float) -> Frame:
         """Moved, scaled and turned by about `amount` of the side."""
         shift, zoom, turn = rng.normal(0, amount, 2), rng.normal(0, 1.5 * amount), rng.normal(0, 2.5 * amount)
@@ -67,7 +75,9 @@ class Frame:
             new = np.maximum(np.round(old * size / self.side), 1).astype(int)
             picture = cv2.resize(picture, new.tolist(), interpolation=cv2.INTER_AREA)
             matrix = matrix @ np.vstack([np.column_stack([np.diag(old / new), (old / new - 1) / 2]), (0, 0, 1)])
-        return cv2.warpAffine(picture, matrix, (size, size), flags=_interpolation(sharp), borderMode=cv2.BORDER_REPLICATE)
+        return cv2.warpAffine(
+            picture, matrix, (size, size), flags=_interpolation(sharp), borderMode=cv2.BORDER_REPLICATE
+        )
 
     def inside(self, shape: tuple[int, ...], size: int) -> Mask:
         """Which pixels of a crop lie in the photo."""
@@ -76,7 +86,9 @@ class Frame:
         corners = transform(np.array([(left, top), (right, top), (right, bottom), (left, bottom)]), self.matrix(size))
         return cv2.fillConvexPoly(np.zeros((size, size), np.uint8), corners.round().astype(np.int32), (1,)) > 0
 
-    def uncrop(self, crop: np.ndarray, region: Region, border: int = cv2.BORDER_CONSTANT, sharp: bool = False) -> np.ndarray:
+    def uncrop(
+        self, crop: np.ndarray, region: Region, border: int = cv2.BORDER_CONSTANT, sharp: bool = False
+    ) -> np.ndarray:
         """The crop laid back over a region of the photo."""
         size = len(crop)
         if size > 1.4 * self.side:

@@ -16,6 +16,7 @@ class Inpainter:
 
     size = 256  # the side of the crops that it takes
     batch_size = 8
+    trained_against: Sequence[str] = ()  # recognisers, by name; `unmask gain` flags them
 
     def prepare(self, runtime: Runtime) -> None:
         """Called once before any face: move networks to `runtime.device`."""

@@ -9,13 +9,14 @@ from torch import Tensor
 
 from unmask.inpainters.base import Inpainter
 from unmask.networks.generator import Generator
+from unmask.networks.stored import SHIPPED
 from unmask.runtime import Runtime
 
 
 class GanInpainter(Inpainter):
-    def __init__(self, weights: str | Path | None = None, refine: bool = True) -> None:
-        self.generator, self.refine = Generator.from_pretrained(weights), refine
-        self.size = self.generator.size
+    def __init__(self, weights: str | Path | None = None, refine: bool = True, shipped: str = "gan") -> None:
+        self.generator, self.refine = Generator.from_pretrained(weights or SHIPPED / shipped), refine
+        self.size, self.trained_against = self.generator.size, self.generator.config["trained_against"]
 
     def prepare(self, runtime: Runtime) -> None:
         self.runtime = runtime

@@ -67,13 +67,16 @@ class Generator(StoredNetwork):
         refining_widths: Sequence[int] = (48, 96),
         dilations: Sequence[int] = (1, 2, 3),
         attention: str = "self",
+        trained_against: Sequence[str] = (),
     ) -> None:
+        """`trained_against` names the recognisers that its losses have used."""
         super().__init__(
             size=size,
             coarse_widths=coarse_widths,
             refining_widths=refining_widths,
             dilations=dilations,
             attention=attention,
+            trained_against=trained_against,
         )
         if size % 32:
             raise ValueError(f"size must be a multiple of 32, not {size}")

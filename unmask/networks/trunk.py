@@ -30,7 +30,9 @@ class ResNetTrunk(nn.Module):
         self.conv1, self.bn1 = nn.Conv2d(3, width, 7, 2, 3, bias=False), nn.BatchNorm2d(width)
         self.layer1, self.layer2, self.layer3 = (
             nn.Sequential(BasicBlock(inputs, outputs), *(BasicBlock(outputs, outputs) for _ in range(count - 1)))
-            for inputs, outputs, count in zip((width, width, 2 * width), (width, 2 * width, 4 * width), blocks, strict=True)
+            for inputs, outputs, count in zip(
+                (width, width, 2 * width), (width, 2 * width, 4 * width), blocks, strict=True
+            )
         )
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-
-from matplotlib import rc_context
-from matplotlib.figure import Figure
 
 from unmask.evaluation.detection import (
     ANY_FACE,
@@ -21,7 +17,7 @@ from unmask.evaluation.detection import (
 )
 from unmask.faces.face import LABELS
 from unmask.reports.document import Cell, Document, Facts, Plot, Section, Table
-from unmask.reports.plots import _COLOURS, _STYLE
+from unmask.reports.plots import curves
 from unmask.reports.writers import write_document, write_json
 
 _CONVENTIONS = [
@@ -81,25 +77,10 @@ def _sizes(scores: DetectionScores) -> Table:
 
 def _plots(scores: DetectionScores) -> list[Plot]:
     rows = {ANY_FACE: scores.face, **scores.classes}
-    precision = _curves(
-        RECALLS.tolist(), {name: row.precision_curve for name, row in rows.items()}, "Recall", "Precision"
-    )
-    f1 = _curves(THRESHOLDS.tolist(), {name: row.f1_curve for name, row in rows.items()}, "Threshold", "F1")
+    rows = {name: row for name, row in rows.items() if row.precision_curve}
+    precision = curves({name: (RECALLS, row.precision_curve) for name, row in rows.items()}, "Recall", "Precision")
+    f1 = curves({name: (THRESHOLDS, row.f1_curve) for name, row in rows.items()}, "Threshold", "F1")
     return [
         Plot("Precision against recall", precision, "The area under a curve is its AP50."),
         Plot("F1 against the threshold", f1, "A peak is the best threshold for these photos."),
     ]
-
-
-def _curves(x: Sequence[float], curves: Mapping[str, Sequence[float]], x_label: str, y_label: str) -> bytes:
-    with rc_context(_STYLE):
-        figure = Figure(figsize=(5.6, 4.2), layout="constrained")
-        axes = figure.add_subplot(xlabel=x_label, ylabel=y_label, xlim=(0, 1), ylim=(0, 1.02))
-        for (name, y), colour, dashes in zip(curves.items(), _COLOURS, ("-", "--", "-.", ":"), strict=False):
-            if y:
-                axes.plot(x, y, dashes, color=colour, label=name)
-        axes.grid(alpha=0.25)
-        figure.legend(loc="outside lower center", ncols=2, frameon=False)
-        file = io.BytesIO()
-        figure.savefig(file, format="svg", metadata={"Date": None})
-    return file.getvalue()

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import io
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import cycle
 from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from unmask.evaluation.statistics import Estimate
 
@@ -26,13 +28,25 @@ _STYLE: dict[Any, Any] = {
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito's, for colour blindness
 
 
+@contextmanager
+def _figure(height: float) -> Iterator[Figure]:
+    with rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield Figure(figsize=(5.6, height), layout="constrained")
+
+
+def _svg(figure: Figure, handles: list[Any], names: Collection[str]) -> bytes:
+    figure.legend(handles, list(names), loc="outside lower center", ncols=2, frameon=False)
+    file = io.BytesIO()
+    figure.savefig(file, format="svg", metadata={"Date": None})
+    return file.getvalue()
+
+
 def scatter(
     points: Mapping[str, tuple[Estimate, Estimate]], x_label: str, y_label: str, muted: Collection[str] = ()
 ) -> bytes:
     """A marker with its intervals for each name; `muted` names are grey."""
-    with rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(5.6, 3.6 + 0.12 * len(points)), layout="constrained")
+    with _figure(3.6 + 0.12 * len(points)) as figure:
         axes, colours = figure.add_subplot(xlabel=x_label, ylabel=y_label), cycle(_COLOURS)
         handles = []
         for (name, (x, y)), marker in zip(points.items(), cycle("osD^vPX")):
@@ -45,7 +59,37 @@ def scatter(
             handles += axes.plot(across[0], up[0], marker, color=colour, markersize=8)
         axes.margins(0.1)
         axes.grid(alpha=0.25)
-        figure.legend(handles, list(points), loc="outside lower center", ncols=2, frameon=False)
-        file = io.BytesIO()
-        figure.savefig(file, format="svg", metadata={"Date": None})
-    return file.getvalue()
+        return _svg(figure, handles, points)
+
+
+def curves(lines: Mapping[str, tuple[ArrayLike, ArrayLike]], x_label: str, y_label: str, log: bool = False) -> bytes:
+    """A line for each name, with rates up the side. On `log` axes, rates of zero are left out."""
+    with _figure(3.8 + 0.12 * len(lines)) as figure:
+        axes, handles = figure.add_subplot(xlabel=x_label, ylabel=y_label), []
+        for (x, y), colour, dashes in zip(lines.values(), cycle(_COLOURS), cycle(("-", "--", "-.", ":", "-"))):
+            handles += axes.plot(x, y, dashes, color=colour)
+        if log:
+            for axis, scale in ((axes.xaxis, axes.set_xscale), (axes.yaxis, axes.set_yscale)):
+                scale("log", nonpositive="mask")
+                axis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
+                axis.set_minor_formatter("")
+        else:
+            axes.set_ylim(0, 1.02)
+        axes.grid(alpha=0.25)
+        return _svg(figure, handles, lines)
+
+
+def histograms(panels: Mapping[str, Mapping[str, np.ndarray]], x_label: str) -> bytes:
+    """A small panel for each name, with the same named samples in each."""
+    with _figure(0.9 + 1.15 * -(-len(panels) // 2)) as figure:
+        for number, (title, samples) in enumerate(panels.items(), 1):
+            axes, handles = figure.add_subplot(-(-len(panels) // 2), 2, number, yticks=[]), []
+            axes.set_title(title, fontsize=9)
+            axes.tick_params(labelsize=8)
+            finite = [values[np.isfinite(values)] for values in samples.values()]
+            edges = np.histogram_bin_edges(np.concatenate(finite), 40)
+            for values, colour in zip(finite, _COLOURS, strict=False):
+                shares = np.histogram(values, edges)[0] / max(len(values), 1)
+                handles.append(axes.stairs(shares, edges, fill=True, color=colour, alpha=0.55))
+        axes.set_xlabel(x_label)
+        return _svg(figure, handles, samples)

@@ -11,7 +11,9 @@ from unmask.faces.frame import Frame
 from unmask.training.faces import TrainingFace
 
 
-def crop_face(face: TrainingFace, frame: Frame, size: int, mirror: bool, sharp: bool = False) -> tuple[TrainingFace, Mask]:
+def crop_face(
+    face: TrainingFace, frame: Frame, size: int, mirror: bool, sharp: bool = False
+) -> tuple[TrainingFace, Mask]:
     """The face in a frame, and which of the crop's pixels lie inside the photo."""
 
     def crop(picture: np.ndarray) -> np.ndarray:

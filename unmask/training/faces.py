@@ -22,7 +22,7 @@ from data_synth.landmarks import Points
 from unmask.conventions import Mask, Pixels
 from unmask.errors import UnmaskError
 from unmask.faces.frame import Frame
-from unmask.files import find_images
+from unmask.files import cache_folder, find_images
 from unmask.images import read_mask, read_pixels
 from unmask.training.landmark_tables import read_landmark_tables
 from unmask.training.landmarkers import LANDMARKERS, Landmarker
@@ -46,6 +46,7 @@ class FaceSet:
 
     cache: Path
     rows: np.ndarray
+    people: np.ndarray  # a number that is the same for all photos of a person
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -69,13 +70,10 @@ def load_faces(
     root: str | Sequence[str], size: int, validation_share: float, landmarker: str, cache_dir: str | None = None
 ) -> tuple[FaceSet, FaceSet]:
     """The training and validation faces of one or more trees. A root named twice is seen twice as often."""
-    from huggingface_hub import cached_assets_path
-
     if landmarker not in LANDMARKERS:
         raise UnmaskError(f"data.landmarker must be one of {', '.join(LANDMARKERS)}, not {landmarker}")
     roots = [Path(part) for part in ([root] if isinstance(root, str) else root)]
-    cache = Path(cache_dir or cached_assets_path("unmask"), f"faces-{CACHE_FORMAT}.sqlite")
-    cache.parent.mkdir(parents=True, exist_ok=True)
+    cache = cache_folder(cache_dir) / f"faces-{CACHE_FORMAT}.sqlite"
     locator = functools.cache(LANDMARKERS[landmarker])
     with closing(sqlite3.connect(cache, timeout=600)) as database:
         database.execute("CREATE TABLE IF NOT EXISTS faces (key PRIMARY KEY, problem, landmarks, pixels, masked, hole)")
@@ -88,7 +86,7 @@ def load_faces(
     held_out = ranks <= np.quantile(ranks, validation_share, method="lower")
     if held_out.all():  # one person: split the photos
         held_out = np.arange(len(rows)) < max(1, validation_share * len(rows) // 1)
-    return FaceSet(cache, rows[~held_out]), FaceSet(cache, rows[held_out])
+    return FaceSet(cache, rows[~held_out], ranks[~held_out]), FaceSet(cache, rows[held_out], ranks[held_out])
 
 
 def _photos(root: Path) -> Iterator[tuple[str, list[Path | None]]]:
@@ -110,7 +108,9 @@ def _cache_tree(
     for count, (name, files) in enumerate(tqdm(photos, f"faces of {root.name}", leave=False, disable=None), 1):
         assert files[0] is not None
         landmarks = given.get(files[0].absolute())
-        stamps = [path and path.exists() and (path.resolve(), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+        stamps = [
+            path and path.exists() and (path.resolve(), path.stat().st_size, path.stat().st_mtime_ns) for path in files
+        ]
         source = landmarker if landmarks is None else landmarks.tobytes()
         key = hashlib.sha256(repr((stamps, size, source)).encode()).digest()
         query = "SELECT rowid, problem FROM faces WHERE key = ?"
@@ -153,7 +153,9 @@ def _cut(files: list[Path | None], locate: Landmarker, size: int) -> list[str | 
     for index, picture in enumerate(pictures):
         cut = cv2.resize(picture[rows, columns], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         quality = [cv2.IMWRITE_JPEG_QUALITY, 98, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
-        encoded[index] = (cv2.imencode(".png", cut) if cut.ndim == 2 else cv2.imencode(".jpg", cut, quality))[1].tobytes()
+        encoded[index] = (cv2.imencode(".png", cut) if cut.ndim == 2 else cv2.imencode(".jpg", cut, quality))[
+            1
+        ].tobytes()
     points = io.BytesIO()
     np.save(points, (landmarks - (columns.start - 0.5, rows.start - 0.5)) * scale - 0.5)
     return [None, points.getvalue(), *encoded]

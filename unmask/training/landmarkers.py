@@ -21,8 +21,8 @@ def shipped() -> Landmarker:
     analyser = FaceAnalyser()
 
     def locate(pixels: Pixels) -> Points | None:
-        (faces,) = analyser.find([pixels])
-        return analyser.read([(pixels, main_face(faces, pixels))])[0].landmarks if faces else None
+        (found,) = analyser.main_faces([pixels])
+        return found[1].landmarks if found else None
 
     return locate
 

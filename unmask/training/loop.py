@@ -135,7 +135,9 @@ class Trainer:
         # Early on the average forgets fast, so that short runs do not keep their random start.
         weight = 1 - min(settings.ema, position.step / (position.step + 20))
         with torch.no_grad():
-            for average, current in zip(self.average.state_dict().values(), self.task.model.state_dict().values(), strict=True):
+            for average, current in zip(
+                self.average.state_dict().values(), self.task.model.state_dict().values(), strict=True
+            ):
                 average.lerp_(current, weight) if average.is_floating_point() else average.copy_(current)
         return means
 
@@ -143,14 +145,18 @@ class Trainer:
         parts = {"task": self.task, "average": self.average, "optimizer": self.optimizer}
         return parts if self.accelerator.scaler is None else {**parts, "scaler": self.accelerator.scaler}
 
-    def _agree(self, terms: dict[str, torch.Tensor], seconds: float, caught: int) -> tuple[dict[str, float], float, int]:
+    def _agree(
+        self, terms: dict[str, torch.Tensor], seconds: float, caught: int
+    ) -> tuple[dict[str, float], float, int]:
         losses = torch.stack([term.float() for term in terms.values()])
         everyone = self.accelerator.gather(torch.cat([losses, losses.new_tensor([seconds, caught])])[None]).cpu()
         means = dict(zip(terms, everyone[:, :-2].mean(0).tolist(), strict=True))
         return means, everyone[0, -2].item(), int(everyone[:, -1].max())
 
     def _summary(self, sums: dict[str, float]) -> dict[str, float]:
-        losses = {f"loss/{name}": total / sums["steps"] for name, total in sums.items() if name not in ("steps", "seconds")}
+        losses = {
+            f"loss/{name}": total / sums["steps"] for name, total in sums.items() if name not in ("steps", "seconds")
+        }
         speed = sums["steps"] * self.settings.batch_size / sums["seconds"]
         return {**losses, "images_per_second": speed, "minutes": self.position.seconds / 60}
 

@@ -95,7 +95,9 @@ def clutter(rng: np.random.Generator, side: int) -> tuple[Pixels, list[Target], 
             cv2.putText(pixels, text, centre, 0, rng.uniform(0.3, 2), colour, int(rng.integers(1, 4)), cv2.LINE_AA)
         else:
             axes = (side * 0.02 * np.exp(rng.uniform(0, 2.2) + rng.normal(0, 0.25, 2))).astype(int).tolist()
-            cv2.ellipse(pixels, centre, axes, rng.uniform(0, 180), 0, 360, colour, int(rng.choice([-1, -1, 2])), cv2.LINE_AA)
+            cv2.ellipse(
+                pixels, centre, axes, rng.uniform(0, 180), 0, 360, colour, int(rng.choice([-1, -1, 2])), cv2.LINE_AA
+            )
     return pixels, [], 1
 
 
@@ -160,7 +162,9 @@ class Scenes:
         # Boxes count from a pixel's edge, and OpenCV from its centre.
         centred = matrix + np.column_stack([np.zeros((2, 2)), matrix[:, :2].sum(1) / 2 - 0.5])
         backdrop = np.full((side, side, 3), BLANK if rng.random() < 0.6 else rng.integers(256), np.uint8)
-        tile = cv2.warpAffine(recolour(shrunk, rng, 0.9), centred, (side, side), backdrop, borderMode=cv2.BORDER_TRANSPARENT)
+        tile = cv2.warpAffine(
+            recolour(shrunk, rng, 0.9), centred, (side, side), backdrop, borderMode=cv2.BORDER_TRANSPARENT
+        )
         tile = degrade(tile, rng, 0.5) if rng.random() < 0.2 else tile
         whole = matrix @ np.vstack([to_shrunk, (0, 0, 1)])
         moved = (_move(target, whole, side, mirror) for target in targets)

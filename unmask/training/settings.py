@@ -37,7 +37,9 @@ class Settings:
         counts = ("steps", "batch_size", "stop_after", "accumulate", "warmup", "log_every", "save_every", "keep")
         for name in (*counts, "validation_size", "lr", "minutes"):
             value, kind = getattr(self, name), int | float if name in ("lr", "minutes") else int
-            if not (isinstance(value, kind) and value > 0) and not (value is None and name in ("minutes", "stop_after")):
+            if not (isinstance(value, kind) and value > 0) and not (
+                value is None and name in ("minutes", "stop_after")
+            ):
                 noun = "whole number" if kind is int else "number"
                 raise UnmaskError(f"trainer.{name} must be a {noun} above 0, not {value}")
         if self.precision not in ("auto", "no", "bf16", "fp16"):

@@ -18,6 +18,7 @@ from unmask.annotations import held_out, read_labels
 from unmask.conventions import to_signed
 from unmask.errors import UnmaskError
 from unmask.faces.face import Face
+from unmask.files import find_images
 from unmask.folders import read_records
 from unmask.images import read_pixels
 from unmask.networks.detector import STRIDE, DetectorNetwork, decode
@@ -50,15 +51,22 @@ def examples(data: Mapping[str, Any], size: int, shares: Mapping[str, float]) ->
         options = {key: data[key] for key in ("root", "validation_share", "landmarker", "cache_dir")}
         training, validation = load_faces(size=256, **options)
         sources["portraits"], length = (Portraits(training), Portraits(validation)), len(training)
-    for name, photos, zoom in (("scenes", _labelled(data), (0.65, 1.8)), ("photos", _model_labelled(data), (0.25, 1.5))):
+    backgrounds = find_images(Path(data["backgrounds_root"])).values() if data["backgrounds_root"] else []
+    for name, photos, zoom in (
+        ("scenes", _labelled(data), (0.75, 2.0)),
+        ("photos", _model_labelled(data), (0.25, 1.5)),
+        ("backgrounds", [(path, list[Target]()) for path in backgrounds], (0.3, 1.6)),
+    ):
         if photos:
             kept = [photo for index, photo in enumerate(photos) if index % 20] or photos
             sources[name], length = (Photos(kept, zoom), Photos(photos[::20], zoom)), length + len(kept)
-    if not sources:
+    if not set(sources) - {"backgrounds"}:
         raise UnmaskError("the detector needs data.root=, data.scenes_root= or both")
     sources["clutter"] = clutter, clutter
     chances = np.array([shares[name] for name in sources], float)
-    first, second = (Scenes(part, (chances / chances.sum()).tolist(), size, length) for part in zip(*sources.values(), strict=True))
+    first, second = (
+        Scenes(part, (chances / chances.sum()).tolist(), size, length) for part in zip(*sources.values(), strict=True)
+    )
     return first, second
 
 

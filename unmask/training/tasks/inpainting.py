@@ -100,9 +100,7 @@ class Inpainting(Task):
         error = (small - F.avg_pool2d(truth, 2)).abs()
         terms = {"coarse_l1": mean_within(error, F.max_pool2d(scored, 2)).mean()}
         if self.features is not None:
-            result = torch.where(batch["scored"], result, truth)
-            terms["l1"] = mean_within((result - truth).abs(), scored).mean()
-            terms |= self._appearance(truth, result, batch)
+            terms |= self.fill_terms(truth, torch.where(batch["scored"], result, truth), batch)
         return {name: term * self.weights.get(name, 1) for name, term in terms.items()}
 
     def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
@@ -115,11 +113,13 @@ class Inpainting(Task):
             scores["error"] = scores["error"] + scores["perceptual"]
         return scores, torch.cat([truth * (1 - hole), result, truth], 3)
 
-    def _appearance(self, truth: Tensor, result: Tensor, batch: Batch) -> dict[str, Tensor]:
+    def fill_terms(self, truth: Tensor, result: Tensor, batch: Batch) -> dict[str, Tensor]:
+        """The unweighted losses on the refined result."""
         assert self.features is not None
         face, filled_face = self._lower_face(truth), self._lower_face(result)
         window, filled_window = self._windows(truth, batch["focus"]), self._windows(result, batch["focus"])
-        terms = {"ssim": 1 - ssim(window, filled_window)}
+        terms = {"l1": mean_within((result - truth).abs(), batch["scored"].float()).mean()}
+        terms["ssim"] = 1 - ssim(window, filled_window)
         terms["perceptual"], real, fake = self._compare(face, filled_face, len(self.features.widths))
         terms["adversarial_whole"], terms["discriminator_whole"] = adversarial(self.whole, real[2], fake[2])
         terms["perceptual_detail"], real, fake = self._compare(window, filled_window, 2)

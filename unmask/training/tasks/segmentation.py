@@ -74,7 +74,9 @@ def _smear_outside(pixels: Pixels, inside: Mask) -> Pixels:
     """Past a photo's edge a real mask is smeared like everything else, so a drawn one must be too."""
     if inside.all() or not inside.any():
         return pixels
-    _, nearest = cv2.distanceTransformWithLabels((~inside).view(np.uint8), cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL)
+    _, nearest = cv2.distanceTransformWithLabels(
+        (~inside).view(np.uint8), cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
     return np.take(pixels.reshape(-1, 3), np.flatnonzero(inside)[nearest - 1], axis=0)
 
 

@@ -1,0 +1,3 @@
+seed: 0
+output: null   # null makes a new folder under outputs/
+overwrite: false

@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - eum
+  - smoke/schedule
+
+examples:
+  most: 16

@@ -1,0 +1,26 @@
+defaults:
+  - _self_
+  - recognizer: dlib
+  - detector: own
+
+data:
+  root: ???             # a folder for each person
+pairs: null             # a pair file like LFW's or MFR2's; null is every pair, up to 50,000 of each kind
+labels: null            # a label file like MFR2's; null looks for *_labels.txt in data.root
+draw_masks: null        # null draws them unless the labels, or else the detector, find real ones
+methods: [gan, identity]
+config_dir: null        # where methods of your own are; --config-dir sets it
+
+discard_below: 0.7      # the discarded row keeps the face to this many eye distances below the eyes
+eum_weights: null       # from `unmask train experiment=eum`; null is the shipped one, for dlib
+classical: false        # also run robust PCA, LBP and PSO-tuned KNN
+groups: null            # a CSV with a column of photo names, to break the results down by its other columns
+by: null                # which of those columns; null is each with at most 12 values
+
+segmenter_weights: null # a model folder; null is the shipped one
+cache_dir: null         # where embeddings are kept; null is the user's cache
+seed: 0
+device: auto
+tuned: true             # false runs the methods in plain float32
+output: null            # null makes a new folder under outputs/
+overwrite: false

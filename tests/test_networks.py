@@ -1,0 +1,101 @@
+import json
+
+import pytest
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from unmask.errors import UnmaskError
+from unmask.networks.detector import DetectorNetwork
+from unmask.networks.generator import Generator
+from unmask.networks.stored import SHIPPED
+from unmask.networks.trunk import fold_batch_norms
+from unmask.training.losses import adversarial, ssim
+from unmask.training.optimizer import MuonAdam, orthogonalize
+
+SMALL = {"size": 64, "coarse_widths": (16, 16, 32), "refining_widths": (16, 16)}
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.mark.parametrize("kind", ["self", "se", "cbam", "none"])
+def test_the_generator_never_sees_the_hole_nor_changes_the_rest(kind):
+    generator, images = Generator(**SMALL, attention=kind), torch.rand(2, 3, 64, 64)
+    holes = (torch.rand(2, 1, 64, 64) < 0.3).float()
+    result = generator(images, holes)[1]
+    assert torch.equal(result, generator(images.masked_fill(holes > 0, torch.nan), holes)[1])
+    assert torch.equal(result * (1 - holes), images * (1 - holes))
+    torch.testing.assert_close(result[1:], generator(images[1:], holes[1:])[1])
+
+
+def test_the_shipped_models_keep_to_their_budgets():
+    with FlopCounterMode(display=False) as counter, torch.no_grad():
+        Generator.from_pretrained()(torch.zeros(1, 3, 256, 256), torch.zeros(1, 1, 256, 256))
+    assert counter.get_total_flops() <= 5.5e9
+    assert sum(path.stat().st_size for path in SHIPPED.rglob("*.safetensors")) <= 40e6
+    assert all((folder / "README.md").is_file() for folder in SHIPPED.iterdir())
+
+
+def test_a_saved_model_loads_in_half_precision(tmp_path):
+    generator = Generator(**SMALL)
+    generator.save_pretrained(tmp_path)
+    for saved, loaded in zip(generator.parameters(), Generator.from_pretrained(tmp_path).parameters(), strict=True):
+        assert torch.equal(saved.half().float(), loaded)
+
+
+@pytest.mark.parametrize(("damage", "message"), [("cut", "cannot load"), ("newer", "newer unmask"), ("other", "holds")])
+def test_a_damaged_or_foreign_model_is_refused(tmp_path, damage, message):
+    (DetectorNetwork(16) if damage == "other" else Generator(**SMALL)).save_pretrained(tmp_path)
+    config, weights = tmp_path / "config.json", tmp_path / "model.safetensors"
+    if damage == "cut":
+        weights.write_bytes(weights.read_bytes()[:-99])
+    if damage == "newer":
+        config.write_text(json.dumps(json.loads(config.read_text()) | {"format": 99}))
+    with pytest.raises(UnmaskError, match=message):
+        Generator.from_pretrained(tmp_path)
+
+
+def test_folding_batch_norms_keeps_the_function():
+    network, images = DetectorNetwork(16), torch.randn(2, 3, 64, 64)
+    network(images)
+    expected = network.eval()(images)
+    fold_batch_norms(network)
+    assert not any(isinstance(layer, torch.nn.BatchNorm2d) for layer in network.modules())
+    torch.testing.assert_close(network(images), expected)
+
+
+def test_each_adversary_gets_only_its_own_gradient():
+    judge, real, fake = torch.nn.Linear(3, 1), torch.randn(4, 3), torch.randn(4, 3, requires_grad=True)
+    fooling, judging = adversarial(judge, real, fake)
+    torch.testing.assert_close(fooling, -judge(fake).sigmoid().log().mean())
+    assert torch.autograd.grad(fooling, judge.weight, allow_unused=True) == (None,)
+    assert torch.autograd.grad(judging, fake, allow_unused=True) == (None,)
+
+
+def test_ssim_of_flat_pictures_is_the_luminance_term():
+    first, second = torch.full((1, 3, 16, 16), -0.5), torch.full((1, 3, 16, 16), 0.5)
+    assert ssim(first, second) == pytest.approx((2 * 0.25 * 0.75 + 1e-4) / (0.25**2 + 0.75**2 + 1e-4), abs=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(24, 80), (80, 24)])
+def test_orthogonalizing_approximates_the_polar_factor(shape):
+    matrix = torch.randn(shape)
+    u, _, v = torch.linalg.svd(matrix, full_matrices=False)
+    assert torch.linalg.matrix_norm(orthogonalize(matrix).float() - u @ v, 2) < 0.4
+
+
+def test_without_muon_the_optimizer_is_adamw():
+    ours, theirs = torch.nn.Linear(16, 16, bias=False), torch.nn.Linear(16, 16, bias=False)
+    theirs.load_state_dict(ours.state_dict())
+    optimizers = (
+        MuonAdam(ours, False, (0.8, 0.9), 0.1),
+        torch.optim.AdamW(theirs.parameters(), 0.01, (0.8, 0.9), 1e-8, 0.1),
+    )
+    optimizers[0].param_groups[0]["lr"] = 0.01
+    for gradient in torch.randn(5, 16, 16):
+        for layer, optimizer in zip((ours, theirs), optimizers, strict=True):
+            layer.weight.grad = gradient.clone()
+            optimizer.step()
+    torch.testing.assert_close(ours.weight, theirs.weight)

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+import torch
+
+from data_synth.landmarks import five_points
+from unmask.conventions import to_pixels, to_signed
+from unmask.errors import UnmaskError
+from unmask.extras import package_folder
+from unmask.recognition import classical, recognizers
+from unmask.training.tasks.eum import self_restrained_triplet
+from unmask.training.tasks.identity import chips
+
+
+def test_dlibs_network_in_pytorch_agrees_with_dlib(faces):
+    dlib, ours = pytest.importorskip("dlib"), recognizers.dlib("cpu")
+    weights = package_folder("face_recognition_models", "") / "models/dlib_face_recognition_resnet_model_v1.dat"
+    crops = [ours.chip(*face) for face in faces]
+    expected = np.array(dlib.face_recognition_model_v1(str(weights)).compute_face_descriptor(crops))
+    np.testing.assert_allclose(ours(crops), expected / np.linalg.norm(expected, axis=1, keepdims=True), atol=1e-5)
+
+
+def test_the_identity_loss_sees_the_chip_that_the_evaluator_cuts(faces):
+    pixels, landmarks = faces[0]
+    sampled = chips(to_signed(torch.tensor(pixels[None])), torch.tensor(five_points(landmarks)[None]).float())
+    assert np.abs(to_pixels(sampled)[0].astype(int) - recognizers.dlib().chip(pixels, landmarks)).mean() < 0.5
+
+
+@pytest.mark.parametrize(("shape", "axes"), [([1, 3, 8, 8], [2, 3]), (["N", 8, 8, 3], [1, 2])])
+def test_an_onnx_model_gets_the_preprocessing_of_its_config(tmp_path, shape, axes):
+    pytest.importorskip("onnxruntime")
+    from onnx import TensorProto, helper, save
+
+    ends = [[helper.make_tensor_value_info(x, TensorProto.FLOAT, sides)] for x, sides in (("x", shape), ("y", None))]
+    graph = helper.make_graph([helper.make_node("ReduceMean", ["x"], ["y"], axes=axes)], "mean colour", *ends)
+    save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8), tmp_path / "m.onnx")
+    recognizer = recognizers.onnx(str(tmp_path / "m.onnx"), "mean", 8, mean=[10, 20, 30], std=[1, 2, 1], bgr=True)
+    np.testing.assert_allclose(
+        recognizer([np.full((8, 8, 3), (32, 24, 11), np.uint8)] * 2), [[1 / 3, 2 / 3, 2 / 3]] * 2, 1e-5
+    )
+    with pytest.raises(UnmaskError, match=r"recognizer\.size=112"):
+        recognizers.onnx(str(tmp_path / "m.onnx"), "mean")
+
+
+def test_a_function_that_is_missing_or_misbehaves_is_named():
+    with pytest.raises(UnmaskError, match=r"cannot import numpy\.nothing"):
+        recognizers.Recognizer("numpy.nothing", "mine")
+    with pytest.raises(UnmaskError, match="mine gave NaN or the wrong shape"):
+        recognizers.Recognizer("numpy.ravel", "mine")([np.zeros((112, 112, 3), np.uint8)])
+
+
+def test_the_triplet_loss_stops_pushing_once_strangers_are_far_enough():
+    positive, negative = torch.tensor([[1.0, 0]]), torch.tensor([[0.0, 1]])  # d3 is 2
+    near, far = torch.tensor([[0.6, 0.8]]), torch.tensor([[0.6, -0.8]])  # d1 is 0.8; d2 is 0.4 and 3.6
+    assert self_restrained_triplet(near, positive, negative, 2) == pytest.approx(0.8 - 0.4 + 2)
+    assert self_restrained_triplet(far, positive, negative, 2) == pytest.approx(0.8 - 2 + 2)
+
+
+def test_robust_pca_recovers_a_low_rank_matrix_from_gross_errors():
+    rng = np.random.default_rng(0)
+    low = rng.normal(size=(80, 3)) @ rng.normal(size=(3, 300))
+    spoilt = low + 20 * (rng.random(low.shape) < 0.05) * rng.choice([-1, 1], low.shape)
+    np.testing.assert_allclose(classical.low_rank_part(spoilt, 1e-7), low, atol=1e-3)
+
+
+def test_knn_agrees_with_scikit_learn_and_the_swarm_finds_a_peak():
+    from sklearn.neighbors import KNeighborsClassifier
+
+    rng = np.random.default_rng(0)
+    (known, probes), person = rng.normal(size=(2, 60, 5)), rng.integers(2, size=60)
+    assert (classical.knn(probes, known, person, 5) == KNeighborsClassifier(5).fit(known, person).predict(probes)).all()
+    np.testing.assert_allclose(classical.swarm(lambda x: -np.abs(x - (0.2, 0.7)).sum(), 2, rng), (0.2, 0.7), atol=0.02)
+
+
+def test_the_swarm_never_sees_the_tested_faces(monkeypatch):
+    rng, person, seen = np.random.default_rng(0), np.arange(24) // 4, []
+    patterns = rng.integers(256, size=(6, 64, 64), dtype=np.uint8)
+    monkeypatch.setattr(classical, "tune", lambda known, *_: (seen.append(len(known)) or slice(None), 1))
+    found = classical.ablate(list(patterns[person]), person)
+    assert (seen, found.tested, set(found.accuracy.values())) == ([18, 18], 6, {1})

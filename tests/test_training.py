@@ -1,0 +1,170 @@
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+from hydra.utils import instantiate
+
+from unmask.cli import CONFIG_DIR, main
+from unmask.cli.jobs import compose_config
+from unmask.training.checkpoints import Checkpoints
+from unmask.training.tasks.inpainting import Inpainting
+
+NAMES = sorted(path.stem for path in (CONFIG_DIR / "experiment").glob("*.yaml"))
+RECIPES = [name for name in NAMES if not name.endswith("-smoke")]
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, face_tree):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("unmask.training.pretrained.fetch", None)  # no smoke run may download
+    return lambda name, *more: [
+        "train",
+        f"experiment={name}-smoke",
+        f"data.root={face_tree}",
+        f"data.cache_dir={face_tree.parent}",
+        *more,
+    ]
+
+
+def latest(output):
+    return Checkpoints(Path(output, "checkpoints"), 3).load_latest()
+
+
+def assert_same_run(first, second):
+    for part in ("task", "average"):
+        torch.testing.assert_close(latest(first)[part], latest(second)[part], rtol=0, atol=0)
+    assert Path(first, "model/model.safetensors").read_bytes() == Path(second, "model/model.safetensors").read_bytes()
+
+
+def logged(output, key):
+    rows = map(json.loads, Path(output, "metrics.jsonl").read_text().splitlines())
+    return {row["step"]: row[key] for row in rows if key in row}
+
+
+def start(arguments, steps):
+    """A run in another process, once it has logged this many steps."""
+    process = subprocess.Popen([sys.executable, "-m", "unmask", *arguments, "output=cut"])
+    while not (Path("cut/metrics.jsonl").exists() and Path("cut/metrics.jsonl").read_text().count("minutes") >= steps):
+        assert process.poll() is None
+        time.sleep(0.005)
+    return process
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_every_recipe_builds_and_its_smoke_run_leaves_a_model(command, name):
+    assert main(command(name, "output=out")) == 0
+    with torch.device("cpu" if name == "eum" else "meta"):
+        model = instantiate(compose_config("train", [f"experiment={name}"]).task.model, _convert_="all")
+    assert all(value.isfinite().all() for value in type(model).from_pretrained("out").state_dict().values())
+    assert list(logged("out", "val/error")) == [2, 4] and Path("out/samples/step-000000004.png").is_file()
+    assert compose_config("train", [f"experiment={name}-smoke"]).task._target_ in Path("out/config.yaml").read_text()
+
+
+def test_training_lowers_the_error_and_sample_takes_the_model(command, face_tree):
+    assert main(command("coarse", "output=out", "trainer.steps=40", "trainer.save_every=5", "trainer.keep=2")) == 0
+    errors = logged("out", "val/error")
+    assert errors[40] < 0.8 * errors[5]
+    kept = sorted(path.name for path in Path("out/checkpoints").iterdir())
+    assert kept == ["best.pt", "step-000000035.pt", "step-000000040.pt"]
+    assert main(["sample", f"input={face_tree}/p0/0.png", "method.weights=out", "output=sampled"]) == 0
+
+
+def test_the_late_discriminator_waits_its_turn(command):
+    assert main(command("gumf", "output=out")) == 0
+    assert [loss > 0 for loss in logged("out", "loss/discriminator_hole").values()] == [False, False, True, True]
+
+
+def test_a_killed_run_resumes_to_the_very_same_weights(command):
+    arguments = command("gan", "trainer.steps=16")
+    process = start(arguments, 5)
+    process.kill()
+    assert process.wait() == -signal.SIGKILL and latest("cut")["position"]["step"] < 16
+    assert main([*arguments, "output=cut", "resume=true"]) == main([*arguments, "output=whole"]) == 0
+    assert_same_run("cut", "whole")
+    assert logged("cut", "loss/l1") == logged("whole", "loss/l1")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_saves_and_stops(command, monkeypatch, number):
+    forward = Inpainting.forward
+
+    def signalled(self, batch):
+        if batch["progress"] == 0.5:
+            os.kill(os.getpid(), number)
+        return forward(self, batch)
+
+    monkeypatch.setattr(Inpainting, "forward", signalled)
+    assert main(command("coarse", "output=out")) == 128 + number
+    assert latest("out")["position"]["step"] == 3
+
+
+@pytest.mark.parametrize("name", ["segmenter", "detector", "identity"])
+def test_resuming_passes_over_a_cut_checkpoint(command, name):
+    assert main(command(name, "output=whole")) == main(command(name, "output=out", "trainer.stop_after=3")) == 0
+    newest = Path("out/checkpoints/step-000000003.pt")
+    newest.write_bytes(newest.read_bytes()[:5000])
+    assert main(command(name, "output=out", "resume=true")) == 0
+    assert_same_run("out", "whole")
+
+
+def test_a_changed_config_is_named_and_a_run_is_never_replaced_unasked(command, capsys):
+    assert main(command("coarse", "output=out", "trainer.stop_after=2")) == 0
+    assert main(command("coarse", "output=out")) == 2
+    assert main(command("coarse", "output=out", "resume=true", "trainer.lr=0.5")) == 2
+    assert "trainer.lr was 0.0025, is 0.5" in capsys.readouterr().err and latest("out")["position"]["step"] == 2
+
+
+@pytest.mark.parametrize("fault", ["diverged", "No space"])
+def test_a_nan_or_a_full_disk_spares_the_last_checkpoint(command, monkeypatch, capsys, fault):
+    assert main(command("coarse", "output=out", "trainer.stop_after=2")) == 0
+    before = {path: path.read_bytes() for folder in ("checkpoints", "model") for path in Path("out", folder).iterdir()}
+
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    if fault == "diverged":
+        monkeypatch.setattr("unmask.training.tasks.inpainting.mean_within", lambda values, _: values * torch.nan)
+    else:
+        monkeypatch.setattr(os, "fsync", full)
+    assert main(command("coarse", "output=out", "resume=true", "trainer.keep=1")) == 2
+    assert fault in capsys.readouterr().err and all(path.read_bytes() == content for path, content in before.items())
+
+
+def test_a_time_budget_takes_the_place_of_steps(command):
+    assert main(command("coarse", "output=out", "trainer.minutes=0.01", "trainer.steps=1")) == 0
+    *earlier, last = logged("out", "minutes").values()
+    assert last >= 0.01 and all(minutes < 0.01 for minutes in earlier)
+
+
+def test_fine_tuning_starts_from_the_shipped_weights(command):
+    from unmask.networks.segmenter import Segmenter
+
+    assert main(command("segmenter", "output=out", "init=shipped", "trainer.lr=1e-9", "trainer.steps=1")) == 0
+    for tuned, shipped in zip(*(Segmenter.from_pretrained(x).parameters() for x in ("out", None)), strict=True):
+        torch.testing.assert_close(tuned, shipped)
+
+
+def test_a_sweep_gives_each_job_its_own_folder(command):
+    assert main(command("coarse", "--multirun", "output=out", "trainer.lr=0.001,0.01", "trainer.steps=1")) == 0
+    assert [latest(f"out/{job}")["recipe"]["trainer.lr"] for job in (0, 1)] == [0.001, 0.01]
+
+
+def test_wandb_gets_scalars_config_and_grids_only_when_asked(command, monkeypatch, tmp_path):
+    wandb = pytest.importorskip("wandb")
+    for variable in ("CONFIG_DIR", "CACHE_DIR", "DATA_DIR"):
+        monkeypatch.setenv(f"WANDB_{variable}", str(tmp_path / "home"))
+    monkeypatch.setenv("WANDB_MODE", "offline")
+    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
+    assert main(command("coarse", "output=quiet")) == 0 and not list(tmp_path.rglob("wandb"))
+    assert main(command("coarse", "output=out", "tracker=wandb")) == 0
+    wandb.teardown()
+    (run,) = Path("out/wandb").glob("offline-run-*")
+    record = next(run.glob("*.wandb")).read_bytes()
+    assert b"loss/coarse_l1" in record and b"trainer.lr" in record and len(list(run.rglob("samples*.png"))) == 2

@@ -1,0 +1,34 @@
+"""`unmask demo`."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from omegaconf import DictConfig
+
+from unmask.comparison import compare_methods
+from unmask.conventions import DISCLAIMER
+from unmask.faces.finder import FaceAnalyser
+from unmask.files import claim_output
+from unmask.images import read_pixels, write_png
+from unmask.inpainters import load_inpainter
+from unmask.portraits import portraits
+from unmask.reporting import ReportOptions
+
+NO_DOWNLOAD = ("psnr", "ssim", "mae", "niqe_face", "iou")
+
+
+def run(cfg: DictConfig) -> None:
+    output, faces = claim_output(Path(cfg.output), cfg.overwrite), portraits()
+    for name, pixels in faces.items():
+        write_png(output / "portraits" / f"{name}.png", pixels)
+    report = output / "report"
+    methods = {name: partial(load_inpainter, name) for name in ("gan", "coarse")}
+    options = ReportOptions(metrics=NO_DOWNLOAD, examples=1)
+    compare_methods(output / "portraits", methods, report, FaceAnalyser(), options, False, cfg.seed, overwrite=True)
+    columns = ("pairs/masked", "methods/gan/images", "pairs/clean")
+    rows = [np.hstack([read_pixels(report / column / f"{name}.png") for column in columns]) for name in faces]
+    write_png(output / "demo.png", np.vstack(rows), generated=True)
+    print(f"Masked, unmasked and the original: {output / 'demo.png'}\nScores: {report / 'report.html'}\n{DISCLAIMER}")

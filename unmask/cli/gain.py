@@ -1,0 +1,49 @@
+"""`unmask gain`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+from hydra.utils import instantiate
+from omegaconf import DictConfig
+
+from unmask.cli.building import build_analyser, optional_names, optional_path, sample_configs
+from unmask.errors import UnmaskError
+from unmask.evaluation.groups import read_csv_groups
+from unmask.files import claim_output
+from unmask.networks.eum import EUM
+from unmask.parallel import Shards
+from unmask.recognition.embedding import Embedder
+from unmask.recognition.gain import GainOptions, measure_gain
+from unmask.recognition.people import read_people
+from unmask.reports.gain import gain_table, warnings, write_gain_report
+from unmask.reports.markdown import table_to_markdown
+
+
+def run(cfg: DictConfig) -> int:
+    people = read_people(Path(cfg.data.root), optional_path(cfg.pairs), optional_path(cfg.labels), cfg.seed)
+    if cfg.by and not cfg.groups:
+        raise UnmaskError("by= names columns of a table: give the table with groups=FILE.csv")
+    groups = read_csv_groups(Path(cfg.groups), people.names, optional_names(cfg.by)) if cfg.groups else {}
+    methods = {name: instantiate(sample.method) for name, sample in sample_configs(cfg).items()}
+    recognizer, eum = instantiate(cfg.recognizer, _convert_="all"), EUM.from_pretrained(cfg.eum_weights)
+    notes = {}
+    if eum.recognizer != recognizer.name:
+        notes["EUM"] = f"The EUM was trained for {eum.recognizer}, not {recognizer.name}."
+        if cfg.eum_weights:
+            raise UnmaskError(notes["EUM"])
+        notes["EUM"] += " To add its row, run `unmask train experiment=eum` and pass eum_weights=."
+    shards = Shards()
+    output = shards.on_main(lambda: claim_output(Path(cfg.output), cfg.overwrite))
+    embedder = Embedder(build_analyser(cfg), cfg.seed, optional_path(cfg.cache_dir))
+    options = GainOptions(cfg.draw_masks, cfg.discard_below, cfg.classical, eum, groups)
+    (gain,) = measure_gain(people, methods, [recognizer], embedder, options)
+    if shards.is_main:
+        write_gain_report(output, gain, notes)
+        for table in (gain_table(gain, key) for key in gain.protocols):
+            print(f"{table.title}: {table.caption}\n{table_to_markdown(table)}\n")
+        for name, text in warnings(gain):
+            print(f"{name}: {text}", file=sys.stderr)
+        print(f"Report: {output / 'report.html'}")
+    return int(any(not problem.startswith("no face") for problem in gain.problems.values()))

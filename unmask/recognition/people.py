@@ -1,0 +1,120 @@
+"""A labelled set: a folder per person, and LFW's and MFR2's pair and label files."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from unmask.errors import UnmaskError
+from unmask.evaluation.folders import comparable
+from unmask.files import find_images, read_text
+
+BARE_WORDS = {"nomask", "withoutmask", "none", "bare", "unmasked"}
+MOST_PAIRS = 50_000  # of each kind, when no pair file chooses them
+
+
+@dataclass(frozen=True)
+class People:
+    names: list[str]
+    paths: list[Path]
+    person: np.ndarray  # a number for each photo
+    pairs: np.ndarray  # (P, 2) photo numbers: reference, probe
+    mask_types: list[str | None] | None  # from a label file; None for a bare photo
+
+
+def read_people(root: Path, pairs: Path | None = None, labels: Path | None = None, seed: int = 0) -> People:
+    """With a pair file, only the photos that it names. Without, every pair of photos, up to `MOST_PAIRS`."""
+    photos = find_images(root)
+    if stray := [path.name for name, path in photos.items() if "/" not in name]:
+        raise UnmaskError(f"{root} must hold a folder for each person, but {stray[0]} is in none")
+    numbered = _Numbered(root, photos)
+    chosen = None if pairs is None else list(_read_pairs(pairs, numbered))
+    names = list(photos) if chosen is None else sorted({name for pair in chosen for name in pair})
+    folders, person = np.unique([name.rpartition("/")[0] for name in names], return_inverse=True)
+    if len(folders) < 2:
+        raise UnmaskError(
+            f"{pairs or root} has {'only one person' if names else 'no pairs'}, so there are no impostors"
+        )
+    place = {name: index for index, name in enumerate(names)}
+    numbers = _all_pairs(person, seed) if chosen is None else np.array([[place[a], place[b]] for a, b in chosen])
+    genuine = person[numbers[:, 0]] == person[numbers[:, 1]]
+    if genuine.all() or not genuine.any():
+        lack = "impostors (pairs of different people)" if genuine.all() else "person with two photos"
+        raise UnmaskError(f"{pairs or root} has no {lack}")
+    mask_types = None
+    if labels := labels or next(iter(sorted(root.glob("*_labels.txt"))), None):
+        given = dict(_read_labels(labels, numbered))
+        if unlabelled := [name for name in names if name not in given]:
+            raise UnmaskError(f"{labels} has no line for {unlabelled[0]} ({len(unlabelled)} such photos)")
+        mask_types = [given[name] for name in names]
+    return People(names, [photos[name] for name in names], person, numbers, mask_types)
+
+
+class _Numbered:
+    """Photos by person and by the number that ends their name, as in Ada_Byron/Ada_Byron_0003.jpg."""
+
+    def __init__(self, root: Path, photos: dict[str, Path]) -> None:
+        self.root, self.names = root, dict[tuple[str, int], list[str]]()
+        for name, path in photos.items():
+            if number := re.search(r"\d+$", path.stem):
+                self.names.setdefault((comparable(path.parent.name), int(number[0])), []).append(name)
+
+    def find(self, person: str, number: str, where: str) -> str:
+        found = self.names.get((comparable(person), int(number)), [])
+        if len(found) != 1:
+            problem = f"could be {' or '.join(found)}" if found else f"is not in {self.root}"
+            raise UnmaskError(f"{where} names photo {number} of {person}, which {problem}")
+        return found[0]
+
+
+def _lines(path: Path) -> Iterator[tuple[str, list[str]]]:
+    """Where each line is, and its cells. A first line with no photo number in second place is a header."""
+    lines = [(n, x.strip()) for n, x in enumerate(read_text(path).split("\n"), 1) if x.strip()[:1] not in ("", "#")]
+    for number, line in lines:
+        separator = next((mark for mark in "\t;|," if mark in line), " ")
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        cells = [cell.strip() for cell in cells if cell.strip()]
+        if cells and (number != lines[0][0] or (len(cells) > 2 and cells[1].isdecimal())):
+            yield f"line {number} of {path}", cells
+
+
+def _read_pairs(path: Path, numbered: _Numbered) -> Iterator[tuple[str, str]]:
+    for where, cells in _lines(path):
+        cells = [*cells[:2], cells[0], cells[2]] if len(cells) == 3 else cells
+        if len(cells) != 4 or not (cells[1] + cells[3]).isdecimal():
+            raise UnmaskError(f"{where} should be `name 1 2` or `name 1 other_name 2`")
+        pair = numbered.find(cells[0], cells[1], where), numbered.find(cells[2], cells[3], where)
+        if pair[0] == pair[1]:
+            raise UnmaskError(f"{where} pairs a photo with itself; the reference must be another photo")
+        yield pair
+
+
+def _read_labels(path: Path, numbered: _Numbered) -> Iterator[tuple[str, str | None]]:
+    for where, cells in _lines(path):
+        if len(cells) < 3 or not cells[1].isdecimal():
+            raise UnmaskError(f"{where} should be `name, 1, mask_type` or `name, 1, no-mask`")
+        kind = " ".join(cells[2:])
+        yield (
+            numbered.find(cells[0], cells[1], where),
+            None if re.sub("[-_ ]", "", kind.lower()) in BARE_WORDS else kind,
+        )
+
+
+def _all_pairs(person: np.ndarray, seed: int) -> np.ndarray:
+    """Shuffled, so that each fold holds many people, and neither side is always the earlier photo."""
+    rng, count = np.random.default_rng(seed), len(person)
+    order = np.argsort(person, kind="stable")
+    ends = np.searchsorted(person[order], person[order], "right")
+    parts = []
+    # In that order, a photo's genuine partners follow it up to its person's end, and its impostors come after.
+    for first, last in ((np.arange(count) + 1, ends), (ends, np.full(count, count))):
+        starts = np.r_[0, np.cumsum(last - first)]
+        picks = rng.choice(starts[-1], min(starts[-1], MOST_PAIRS), replace=False)
+        photo = np.searchsorted(starts, picks, "right") - 1
+        parts.append(order[np.column_stack([photo, first[photo] + picks - starts[photo]])])
+    return rng.permuted(np.vstack(parts), axis=1)

@@ -1,0 +1,171 @@
+"""The layout of the recognition report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unmask.evaluation.statistics import MIN_FOR_INTERVAL
+from unmask.evaluation.verification import FOLDS, LEAST_FALSE_MATCHES, RESAMPLES, verdict
+from unmask.recognition.gain import BOTH_MASKED, MASKED_PROBE, Gain
+from unmask.recognition.protocols import BARE, MASKED, Protocol, fnmr_key
+from unmask.reports import plots
+from unmask.reports.document import Cell, Document, Facts, Plot, Section, Table
+from unmask.reports.writers import write_csv, write_document, write_json
+
+TITLES = {MASKED_PROBE: "Masked probe, bare reference", BOTH_MASKED: "Both masked"}
+RANKS = range(1, 21)
+_NAMES_SHOWN = 10
+_CONVENTIONS = {
+    "Alignment": "In every row the main face is found again on the picture that the recogniser gets, and fitted to "
+    "its five-point template. Methods see only the masked photo, and find the mask themselves.",
+    "Scores": "The cosine of two embeddings. The reference is always another photo.",
+    "Missed faces": "A pair with a missed face is a false non-match if genuine, an error in accuracy either way, and "
+    "is left out of the false match rate. A missed probe has no rank.",
+    "Accuracy": f"{FOLDS} folds, each judged at the best threshold of the others; "
+    "genuine and impostor pairs weigh the same.",
+    "FMR": f"Only rates that let at least {LEAST_FALSE_MATCHES} impostor pairs through are given.",
+    "Gain": f"The masked row's error minus the row's, on the same pairs. Brackets hold a 95% percentile interval from "
+    f"{RESAMPLES:,} resamples of the people, given from {MIN_FOR_INTERVAL} people. The verdict is whether it excludes "
+    "zero, with no correction for the number of rows.",
+    "Controls": "Hiding the same part of the reference, or taking each side's mean off its embeddings, can lower the "
+    "error with no fill at all. No other row gets either, so its gain is the method's own.",
+    "Identification": "Each probe is ranked against every other reference photo, if its person has one.",
+}
+
+
+def write_gain_report(folder: Path, gain: Gain, notes: dict[str, str]) -> None:
+    conventions = {"Recogniser": gain.recognizer, "Masks": gain.masks, **notes, **_CONVENTIONS}
+    conventions["Versions"] = ", ".join(f"{name} {version(name)}" for name in ("unmask", "torch", "numpy"))
+    sections: list[Section] = [Facts("Read with care", x, is_warning=True)] if (x := warnings(gain)) else []
+    for key, protocol in gain.protocols.items():
+        sections += [gain_table(gain, key), *_details(TITLES[key], protocol), *_plots(TITLES[key], protocol)]
+    if found := gain.classical:
+        rows = [[Cell(name), _percent(accuracy)] for name, accuracy in found.accuracy.items()]
+        caption = (
+            f"Blackened mask, robust PCA, LBP and KNN, with no recogniser. {found.tested:,} masked photos of "
+            f"{found.people:,} people that the swarm never saw; it chose k = {found.k}. Plain KNN with its features "
+            f"ran at {found.faces_per_second:.0f} faces a second."
+        )
+        sections.append(Table("Classical identification", ["Classifier", "Accuracy, %"], rows, caption))
+    people = gain.people
+    lead = (
+        f"{len(people.names):,} photos of {people.person.max() + 1:,} people, judged by {gain.recognizer}. {gain.masks}"
+    )
+    write_document(
+        folder, Document("Recognition gain", lead, [*sections, Facts("Conventions", [*conventions.items()])])
+    )
+    by_protocol = {key: _data(protocol) for key, protocol in gain.protocols.items()}
+    content = {"methods": next(iter(by_protocol.values()))["methods"], "protocols": by_protocol, "missed": gain.missed}
+    content |= {"problems": gain.problems, "trained_against": gain.trained_against, "conventions": conventions}
+    write_json(folder / "report.json", content | {"classical": gain.classical and asdict(gain.classical)})
+    write_csv(folder / "per_image.csv", ["protocol", "method", "name", "rank", "average_precision"], _per_image(gain))
+
+
+def warnings(gain: Gain) -> list[tuple[str, str]]:
+    flattered = f"was trained against {gain.recognizer}, which flatters it here; judge it by another recogniser"
+    found = [(name, flattered) for name in gain.trained_against] + list(gain.problems.items())
+    for row, names in gain.missed.items():
+        if names := [name for name in names if name not in gain.problems]:
+            more = ", and more in report.json" if len(names) > _NAMES_SHOWN else ""
+            found.append((row, f"{len(names):,} faces were missed: {', '.join(names[:_NAMES_SHOWN])}{more}"))
+    return found + [(title, "the set has no such pairs") for key, title in TITLES.items() if key not in gain.protocols]
+
+
+def gain_table(gain: Gain, key: str) -> Table:
+    protocol, rows = gain.protocols[key], []
+    baseline = protocol.rows[MASKED].figures[protocol.main]
+    for name, row in protocol.rows.items():
+        cells = [
+            Cell(name + " (trained against it)" * (name in gain.trained_against)),
+            _percent(row.figures[protocol.main]),
+        ]
+        if (found := protocol.gains.get(name)) and found.mean is not None:
+            interval = "[{:z.1f}, {:z.1f}]".format(*np.multiply(found.interval, 100)) if found.interval else ""
+            cut = Cell(f"{100 * found.mean / baseline:z.0f}" if baseline else "n/a")
+            cells += [Cell(f"{100 * found.mean:+z.1f}", interval), cut, Cell(verdict(found))]
+        rows.append(cells + [Cell("")] * (5 - len(cells)))
+    caption = _counts(protocol, MASKED) + "."
+    if BARE in protocol.rows and not np.array_equal(protocol.rows[BARE].pairs, protocol.rows[MASKED].pairs):
+        caption += f" The bare row has its own {_counts(protocol, BARE)}."
+    main = _headings(protocol)[protocol.main]
+    return Table(TITLES[key], ["Probe", f"{main}, % ↓", "Gain, points", "Error cut, %", "Verdict"], rows, caption)
+
+
+def _counts(protocol: Protocol, row: str) -> str:
+    genuine = protocol.rows[row].comparisons.genuine
+    return f"{genuine.sum():,} genuine and {(~genuine).sum():,} impostor pairs"
+
+
+def _headings(protocol: Protocol) -> dict[str, str]:
+    return {
+        "accuracy": "Accuracy",
+        "auc": "AUC",
+        "eer": "EER",
+        **{fnmr_key(fmr): f"FNMR at {100 * fmr:g}% FMR" for fmr in protocol.fmrs},
+        "fmr_at_bare_threshold": "FMR at bare threshold",
+        "fnmr_at_bare_threshold": "FNMR at bare threshold",
+    }
+
+
+def _details(title: str, protocol: Protocol) -> Iterator[Table]:
+    def table(name: str, headings: dict[str, str], caption: str) -> Table:
+        rows = [[Cell(x), *(_percent(row.figures.get(key)) for key in headings)] for x, row in protocol.rows.items()]
+        return Table(f"{title}: {name}", ["Probe", *headings.values()], rows, caption)
+
+    point = "its equal error rate" if protocol.main == "eer" else "1% FMR"
+    yield table("verification", _headings(protocol), f"In per cent. The bare threshold is the bare row's at {point}.")
+    probes = len(protocol.rows[MASKED].ranking.probes)
+    yield table(
+        "identification", {"rank_1": "Rank-1", "rank_5": "Rank-5", "map": "mAP"}, f"In per cent; {probes:,} probes."
+    )
+    for column, groups in protocol.breakdown.items():
+        rows = [[Cell(x), *(_percent(errors[x]) for _, errors in groups.values())] for x in protocol.rows if x != BARE]
+        header = ["Probe", *(f"{group} ({count:,})" for group, (count, _) in groups.items())]
+        caption = f"FNMR in per cent, at each row's own threshold for {point}. Genuine pairs are in brackets."
+        yield Table(f"{title}: by {column}", header, rows, caption)
+
+
+def _plots(title: str, protocol: Protocol) -> list[Plot]:
+    rows = {name: row.comparisons for name, row in protocol.rows.items()}
+    det = {name: (curve.fmr, curve.fnmr) for name, row in rows.items() for curve in [row.curve()]}
+    cmc = {name: (RANKS, [row.ranking.within(rank) for rank in RANKS]) for name, row in protocol.rows.items()}
+    scores = {name: {"genuine": x.scores[x.genuine], "impostor": x.scores[~x.genuine]} for name, x in rows.items()}
+    return [
+        Plot(
+            f"{title}: DET curves",
+            plots.curves(det, "False match rate", "False non-match rate", log=True),
+            "Lower is better.",
+        ),
+        Plot(f"{title}: CMC curves", plots.curves(cmc, "Rank", "Share of probes identified"), "Higher is better."),
+        Plot(f"{title}: scores", plots.histograms(scores, "Cosine")),
+    ]
+
+
+def _percent(value: float | None) -> Cell:
+    return Cell("n/a" if value is None else f"{100 * value:.2f}")
+
+
+def _data(protocol: Protocol) -> dict[str, Any]:
+    methods: dict[str, Any] = {}
+    for name, row in protocol.rows.items():
+        methods[name] = {key: {"mean": value} for key, value in row.figures.items()}
+        methods[name]["cmc"] = [row.ranking.within(rank) for rank in RANKS]
+        if found := protocol.gains.get(name):
+            methods[name]["gain"] = {"mean": found.mean, "interval": found.interval, "verdict": verdict(found)}
+    genuine = protocol.rows[MASKED].comparisons.genuine
+    counts = {"genuine": int(genuine.sum()), "impostors": int((~genuine).sum())}
+    return {**counts, "gain_in": protocol.main, "methods": methods, "breakdown": protocol.breakdown}
+
+
+def _per_image(gain: Gain) -> Iterator[list[object]]:
+    for key, protocol in gain.protocols.items():
+        for name, row in protocol.rows.items():
+            ranking = row.ranking
+            for probe, rank, precision in zip(ranking.probes, ranking.ranks, ranking.average_precisions, strict=True):
+                yield [key, name, gain.people.names[probe], f"{rank:g}", round(precision, 6)]

@@ -1,0 +1,87 @@
+"""Training an EUM on a frozen recogniser's embeddings, with the self-restrained triplet loss (Boutros et al. 2022)."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from tqdm import tqdm
+
+from data_synth import draw_mask
+from unmask.networks.eum import EUM
+from unmask.recognition.recognizers import Recognizer
+from unmask.training.faces import FaceSet, load_faces
+from unmask.training.task import Batch, Example, Task
+
+BATCH = 16
+
+
+@dataclass(frozen=True)
+class Triplets:
+    bare: np.ndarray
+    masked: np.ndarray
+    people: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.bare)
+
+    def draw(self, index: int, rng: np.random.Generator) -> Example:
+        others = rng.integers(len(self), size=16)
+        other = others[(self.people[others] != self.people[index]).argmax()]
+        return {"masked": self.masked[index], "bare": self.bare[index], "other": self.bare[other]}
+
+
+def embed_faces(faces: FaceSet, recognizer: Recognizer, most: int) -> Triplets:
+    chosen, parts = np.random.default_rng(0).permutation(len(faces))[:most], []
+    for first in tqdm(range(0, len(chosen), BATCH), "embedding", disable=None, leave=False):
+        chips = []
+        for index in chosen[first : first + BATCH]:
+            face, rng = faces[index], np.random.default_rng(index)
+            masked = draw_mask(face.pixels, face.landmarks, rng).pixels if face.masked is None else face.masked
+            # Landmarks under a mask are a guess.
+            guessed = face.landmarks + rng.normal(0, 0.01 * np.ptp(face.landmarks[:, 1]), (68, 2))
+            chips += [recognizer.chip(face.pixels, face.landmarks), recognizer.chip(masked, guessed)]
+        parts.append(recognizer(chips))
+    embeddings = np.vstack(parts)
+    return Triplets(embeddings[::2], embeddings[1::2], faces.people[chosen])
+
+
+def examples(data: Mapping[str, Any], recognizer: Recognizer, most: int) -> tuple[Triplets, Triplets]:
+    training, validation = load_faces(size=256, **data)
+    return embed_faces(training, recognizer, most), embed_faces(validation, recognizer, most)
+
+
+def network(recognizer: Recognizer) -> EUM:
+    return EUM(recognizer([np.zeros((recognizer.size, recognizer.size, 3), np.uint8)]).shape[1], recognizer.name)
+
+
+def self_restrained_triplet(anchor: Tensor, positive: Tensor, negative: Tensor, margin: float) -> Tensor:
+    """Once anchors are as far from strangers as bare faces are, only the pull toward the positive is left."""
+    d1, d2, d3 = ((a - b).square().sum(1) for a, b in ((anchor, positive), (anchor, negative), (positive, negative)))
+    return F.relu(d1 - torch.where(d2.mean() < d3.mean(), d2, d3.mean()) + margin).mean()
+
+
+class SelfRestrainedTriplet(Task):
+    def __init__(self, model: EUM, margin: float) -> None:
+        super().__init__()
+        self.model, self.margin = model, margin
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        return {
+            "triplet": self_restrained_triplet(self.model(batch["masked"]), batch["bare"], batch["other"], self.margin)
+        }
+
+    def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
+        """The picture has a row for each of the masked, unmasked and bare embeddings."""
+        masked, bare, unmasked = batch["masked"], batch["bare"], model(batch["masked"])
+        scores = {
+            "error": (unmasked - bare).square().sum(1).mean(),
+            "masked_error": (masked - bare).square().sum(1).mean(),
+        }
+        stripes = torch.stack([masked, unmasked, bare], 1) * bare.shape[1] ** 0.5 / 2
+        return scores, F.interpolate(stripes[:, None].expand(-1, 3, -1, -1), scale_factor=(16, 3))

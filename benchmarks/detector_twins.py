@@ -19,7 +19,9 @@ SAME_PHOTO = 0.9  # correlation of 16 px thumbnails; different photos stay under
 
 
 def thumbnails(paths: list[Path]) -> np.ndarray:
-    small = np.array([cv2.resize(read_pixels(x).mean(2), (16, 16), interpolation=cv2.INTER_AREA).ravel() for x in paths])
+    small = np.array(
+        [cv2.resize(read_pixels(x).mean(2), (16, 16), interpolation=cv2.INTER_AREA).ravel() for x in paths]
+    )
     small -= small.mean(1, keepdims=True)
     return small / np.linalg.norm(small, axis=1, keepdims=True).clip(1e-9)
 

@@ -6,13 +6,10 @@ python benchmarks/report_memory.py data/pairs --counts 500 5000
 from __future__ import annotations
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
-from itertools import cycle, islice
 from pathlib import Path
+
+from measuring import link_photos, run_command
 
 from unmask.files import find_images
 
@@ -20,16 +17,10 @@ from unmask.files import find_images
 def measure(pairs: Path, count: int, settings: list[str]) -> str:
     with tempfile.TemporaryDirectory() as root:
         for folder in ("clean", "masked", "masks"):
-            Path(root, folder).mkdir()
-            for number, path in enumerate(islice(cycle(find_images(pairs / folder).values()), count)):
-                Path(root, folder, f"{number}{path.suffix}").symlink_to(path.resolve())
+            link_photos(find_images(pairs / folder).values(), Path(root, folder), count)
         folders = [f"truth={root}/clean", f"pred={root}/masked", f"masks={root}/masks", f"output={root}/report"]
-        start = time.perf_counter()
-        command = [sys.executable, "-m", "unmask", "report", *folders, *settings]
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
-        sys.exit("the report failed")
-    return f"| {count:,} | {usage.ru_maxrss / 1024:,.0f} | {time.perf_counter() - start:.1f} |"
+        seconds, memory = run_command("report", *folders, *settings)
+    return f"| {count:,} | {memory:,.0f} | {seconds:.1f} |"
 
 
 def main() -> None:

@@ -2,12 +2,14 @@ defaults:
   - _self_
   - method: gan
   - detector: own
+  - prior: null         # for the diffusion samplers; null is the shipped one
 
 input: ???              # a photo or a folder tree
 masks: null             # your own masks, under the photos' names; white is the hole
 grow: 0.04              # predicted masks are grown by this share of the face's size
 min_face: 20            # smaller faces, in pixels, are left and reported
 segmenter_weights: null # a model folder; null is the shipped one
+samples: 1              # faces drawn for each by a diffusion method; above 1, also a map of where they differ
 seed: 0
 device: auto
 tuned: true             # false is plain float32, one photo at a time

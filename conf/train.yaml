@@ -30,7 +30,7 @@ trainer:
   validation_size: 128
 
 init: null                  # start from these weights: a model folder, or `shipped`
-backbone: null              # without init=, the ImageNet weights that a segmenter or detector starts from
+backbone: null              # without init=, what the model's trunk starts from: resnet18 (ImageNet) or the shipped coarse stage
 tracker: null               # wandb also sends scalars, config and grids there
 seed: 0
 output: null                # null makes a new folder under outputs/

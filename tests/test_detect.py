@@ -21,7 +21,7 @@ MASK, BARE, WRONG = LABELS
 class Squares:
     """Finds red, green and blue squares, one colour for each label; brightness is the score."""
 
-    def __init__(self, threshold=0.4):
+    def __init__(self, threshold=0.4, **_):
         self.threshold = threshold
 
     def __call__(self, photos):
@@ -54,7 +54,7 @@ def detect(tmp_path, monkeypatch):
     (tmp_path / "labels/a.txt").write_text("0 0.2 0.5 0.2 0.3333\n1 0.7 0.5 0.2 0.3333\n")
     (tmp_path / "labels/b (1).txt").write_text("0 0.4 0.5 0.2 0.3333\n")
     (tmp_path / "labels/classes.txt").write_text("mask\nbare\n")
-    settings = ["input=in", "output=out", "~detector.weights", "~detector.smallest_face"]
+    settings = ["input=in", "output=out"]
     return lambda *arguments: main(["detect", *settings, *arguments])
 
 

@@ -1,5 +1,4 @@
 import json
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import pytest
 
 from unmask.cli import main
 from unmask.evaluation.verification import verdict
-from unmask.images import write_png
+from unmask.images import read_pixels, write_png
 from unmask.pipeline import Unmasker
 from unmask.recognition.people import People, _all_pairs
 from unmask.recognition.protocols import score_protocol
@@ -70,9 +69,9 @@ def test_a_users_own_function_is_a_recogniser(monkeypatch):
 
 
 def test_two_processes_give_the_figures_of_one(two_processes):
-    for number in (3, 4):
-        for name in ("=a", "<b>"):
-            shutil.copy(f"set/{name}/0.png", f"set/{name}/{number}.png")
+    for name in ("=a", "<b>"):
+        for number in (3, 4):
+            write_png(Path(f"set/{name}/{number}.png"), read_pixels(f"set/{name}/0.png")[:, 4 * number :].copy())
     two_processes("-m", "unmask", *COMMAND, "methods=[]", "output=two", "cache_dir=other", cwd=Path.cwd())
     assert json.loads(Path("two/report.json").read_text())["protocols"] == gain("methods=[]")["protocols"]
 

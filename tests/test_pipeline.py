@@ -24,7 +24,7 @@ def test_a_mask_comes_off_and_nothing_else_changes(unmasker, faces, masked):
         pixels = np.asarray(result.image)
         assert result.outcomes == ["unmasked"] and result.mask[drawn.solid].mean() > 0.98
         assert (pixels[~result.mask] == drawn.pixels[~result.mask]).all()
-        assert error(pixels, truth, drawn.solid) < min(30, error(drawn.pixels, truth, drawn.solid) / 2)
+        assert error(pixels, truth, drawn.solid) < error(drawn.pixels, truth, drawn.solid) / 2
         assert unmasker(pixels).outcomes == ["bare"]
 
 

@@ -106,7 +106,7 @@ def test_an_interrupted_run_resumes_to_the_same_files(monkeypatch):
     command, calls, unmask = ["sample", "input=in", "batch_size=1"], [], Unmasker.unmask
     assert main([*command, "output=whole"]) == 0
 
-    def interrupted(self, requests):
+    def interrupted(self, requests, samples):
         calls.append(requests)
         if len(calls) == 5:
             raise KeyboardInterrupt

@@ -7,8 +7,8 @@ from unmask.cli.jobs import compose_config
 from unmask.cli.train import build_trainer
 from unmask.parallel import Shards
 
-TASKS = ["coarse", "gan", "identity", "segmenter", "detector", "eum"]
-WITHOUT_BATCH_STATISTICS = ["coarse", "gan"]
+TASKS = ["coarse", "gan", "identity", "segmenter", "detector", "eum", "prior"]
+WITHOUT_BATCH_STATISTICS = ["coarse", "gan", "prior"]
 
 RANK = """
 import sys, torch

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -22,6 +22,7 @@ from unmask.inpainters import Inpainter, load_inpainter
 from unmask.runtime import Runtime
 
 UNMASKED, BARE, TOO_SMALL, NO_OUTLINE, OUTSIDE_MASK = "unmasked", "bare", "too_small", "no_outline", "outside_mask"
+MOST_SAMPLES = 64
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,14 @@ class Result:
     mask: Mask  # True wherever a pixel may have changed
     faces: list[Face] = field(default_factory=list)
     outcomes: list[str] = field(default_factory=list)  # what was done with each face
+    others: list[Pixels] = field(default_factory=list)  # the further draws of `samples=`
+
+    @property
+    def disagreement(self) -> np.ndarray:
+        """(H, W): the draws' standard deviation in grey levels, which shows how much is guessed."""
+        spread = np.zeros(self.mask.shape, np.float32)
+        spread[self.mask] = np.std([x[self.mask] for x in (self.photo.pixels, *self.others)], 0, np.float32).mean(1)
+        return spread
 
     @property
     def image(self) -> Image.Image:
@@ -58,6 +67,16 @@ class Result:
         if Path(path).suffix.lower() != ".png":
             raise UnmaskError(f"results are saved as PNG, so {path} must end in .png")
         write_png(Path(path), self.photo, generated=bool(self.mask.any()))
+
+
+class _Fill(NamedTuple):
+    """One draw of one face."""
+
+    source: Pixels
+    hidden: Mask  # every face's hole, so that a neighbour's mask is not seen either
+    hole: Hole
+    canvas: Pixels
+    rng: np.random.Generator
 
 
 class Unmasker:
@@ -76,37 +95,46 @@ class Unmasker:
         options |= {"weights": weights} if weights else {}
         return cls(load_inpainter(method, **options), FaceAnalyser(runtime=Runtime(device)))
 
-    def __call__(self, image: ImageSource, mask: ImageSource | None = None, seed: int = 0) -> Result:
+    def __call__(self, image: ImageSource, mask: ImageSource | None = None, seed: int = 0, samples: int = 1) -> Result:
         """Unmask a file, a PIL image or an array. A `mask` (white is the hole) replaces the predicted one."""
-        return self.unmask([Request(read_photo(image), None if mask is None else read_mask(mask), seed)])[0]
+        return self.unmask([Request(read_photo(image), None if mask is None else read_mask(mask), seed)], samples)[0]
 
-    def unmask(self, requests: Sequence[Request]) -> list[Result]:
+    def check_samples(self, samples: int) -> None:
+        if not isinstance(samples, int) or not 1 <= samples <= MOST_SAMPLES:
+            raise UnmaskError(f"samples must be a whole number from 1 to {MOST_SAMPLES}, not {samples}")
+        if samples > 1 and not self.inpainter.is_random:
+            raise UnmaskError("this method gives the same face each time; for samples=, use method=diffusion")
+
+    def unmask(self, requests: Sequence[Request], samples: int = 1) -> list[Result]:
         """Many photos at once, their faces batched together."""
+        self.check_samples(samples)
         surveys = self.analyser.survey([_visible(request) for request in requests], self.min_face)
         results, work = [], []
         for request, survey in zip(requests, surveys, strict=True):
             faces, outcomes, holes = self._plan(request, survey)
             hidden = np.zeros(request.photo.pixels.shape[:2], bool)
+            draws = [request.photo.pixels.copy() for _ in range(samples)] if holes else [request.photo.pixels]
             for number, hole in enumerate(holes):
                 hidden[hole.region] |= hole.opacity > 0
-                work.append((len(results), hole, np.random.default_rng([request.seed, number])))
-            photo = replace(request.photo, pixels=request.photo.pixels.copy()) if holes else request.photo
-            results.append(Result(photo, hidden, faces, outcomes))
-
-        inpainter, runtime = self.inpainter, self.analyser.runtime
-        step = inpainter.batch_size if runtime.tuned else 1
-        for batch in (work[first : first + step] for first in range(0, len(work), step)):
-            cuts = [
-                cut_out(requests[i].photo.pixels, results[i].mask, hole.frame, inpainter.size) for i, hole, _ in batch
-            ]
-            gaps = torch.from_numpy(np.stack([gap for _, gap in cuts]))[:, None].to(runtime.device).float()
-            images = runtime.images([crop for crop, _ in cuts]) * (1 - gaps)
-            fills = inpainter(images, gaps, [int(rng.integers(2**63)) for *_, rng in batch])
-            if fills.shape != images.shape or not fills.sum().isfinite():
-                raise UnmaskError(f"{type(inpainter).__name__} gave NaN or the wrong shape, {tuple(fills.shape)}")
-            for (i, hole, rng), fill in zip(batch, to_pixels(fills), strict=True):
-                paste(results[i].photo.pixels, fill, hole, rng)
+                for draw, canvas in enumerate(draws):
+                    rng = np.random.default_rng([request.seed, number, draw])
+                    work.append(_Fill(request.photo.pixels, hidden, hole, canvas, rng))
+            results.append(Result(replace(request.photo, pixels=draws[0]), hidden, faces, outcomes, draws[1:]))
+        step = self.inpainter.batch_size if self.analyser.runtime.tuned else 1
+        for first in range(0, len(work), step):
+            self._fill(work[first : first + step])
         return results
+
+    def _fill(self, batch: list[_Fill]) -> None:
+        inpainter, runtime = self.inpainter, self.analyser.runtime
+        cuts = [cut_out(face.source, face.hidden, face.hole.frame, inpainter.size) for face in batch]
+        gaps = torch.from_numpy(np.stack([gap for _, gap in cuts]))[:, None].to(runtime.device).float()
+        images = runtime.images([crop for crop, _ in cuts]) * (1 - gaps)
+        fills = inpainter(images, gaps, [int(face.rng.integers(2**63)) for face in batch])
+        if fills.shape != images.shape or not fills.sum().isfinite():
+            raise UnmaskError(f"{type(inpainter).__name__} gave NaN or the wrong shape, {tuple(fills.shape)}")
+        for face, fill in zip(batch, to_pixels(fills), strict=True):
+            paste(face.canvas, fill, face.hole, face.rng)
 
     def _plan(
         self, request: Request, survey: list[tuple[Face, Reading | None]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -39,10 +40,12 @@ def unmask_folder(
     masks: str | Path | None = None,
     seed: int = 0,
     options: FolderOptions | None = None,
+    samples: int = 1,
 ) -> Summary:
     """`masks` holds the user's own, under the photos' relative names with any suffix; or is one photo's one mask."""
     input, output, given = Path(input), Path(output), None
     seed_of(seed, "")
+    unmasker.check_samples(samples)
     if masks is not None:
         refuse_inside(Path(masks), output)
         given = (
@@ -61,13 +64,18 @@ def unmask_folder(
     def save(name: str, request: Request, result: Result) -> Record:
         result.save(output / "images" / f"{name}.png")
         write_png(output / "masks" / f"{name}.png", result.mask)
+        if result.others:
+            for number, pixels in enumerate([result.photo.pixels, *result.others]):
+                write_png(output / "samples" / name / f"{number}.png", replace(result.photo, pixels=pixels), True)
+            write_png(output / "disagreement" / f"{name}.png", (result.disagreement * 4).clip(0, 255).astype(np.uint8))
         with atomic_write(output / "previews" / f"{name}.jpg") as temporary:
             pair = np.hstack([_shrink(request.photo.pixels), _shrink(result.photo.pixels)])
             temporary.write_bytes(encode_thumbnail(pair, 2 * PREVIEW_SIDE, generated=bool(result.mask.any())))
         faces = [{**face.record(), "outcome": x} for face, x in zip(result.faces, result.outcomes, strict=True)]
         return {**_status(result, unmasker.min_face), "faces": faces}
 
-    summary = process_folder(input, output, Stages(load, unmasker.unmask, save), options or FolderOptions())
+    stages = Stages(load, lambda requests: unmasker.unmask(requests, samples), save)
+    summary = process_folder(input, output, stages, options or FolderOptions())
     Shards().on_main(lambda: write_gallery(output / "index.html", read_records(output / RESULTS), str(summary)))
     return summary
 

@@ -12,7 +12,8 @@ task:
   hole_discriminator_from: 0
   weights:
     coarse_l1: 1
-    l1: 1
+    l1: 0.5
+    l2: 1
     ssim: 0.1
     perceptual: 0.6
     perceptual_detail: 0.4

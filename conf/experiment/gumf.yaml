@@ -12,6 +12,7 @@ task:
   weights:
     coarse_l1: 0.5
     l1: 0.5
+    l2: 0
     ssim: 0.5
     perceptual: 0.5
     perceptual_detail: 0.5

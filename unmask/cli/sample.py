@@ -17,7 +17,7 @@ from unmask.sampling import unmask_folder
 
 def run(cfg: DictConfig) -> int:
     unmasker = Unmasker(instantiate(cfg.method), build_analyser(cfg), cfg.grow, cfg.min_face)
-    summary = unmask_folder(unmasker, cfg.input, cfg.output, cfg.masks, cfg.seed, folder_options(cfg))
+    summary = unmask_folder(unmasker, cfg.input, cfg.output, cfg.masks, cfg.seed, folder_options(cfg), cfg.samples)
     if Shards().is_main:
         records = read_records(Path(cfg.output, RESULTS))
         small = sum(face["outcome"] == TOO_SMALL for record in records for face in record["faces"])

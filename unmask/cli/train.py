@@ -19,7 +19,7 @@ from unmask.extras import require
 from unmask.files import atomic_write, claim_output
 from unmask.parallel import Shards, make_accelerator
 from unmask.training.loop import Trainer
-from unmask.training.pretrained import load_imagenet
+from unmask.training.pretrained import load_backbone
 from unmask.training.settings import Settings
 
 # Keys that may change on resuming, since they do not affect the weights.
@@ -67,7 +67,7 @@ def build_trainer(cfg: DictConfig, shards: Shards) -> Trainer:
         start["model"] = architecture.from_pretrained(None if cfg.init == "shipped" else cfg.init)
     task = instantiate(cfg.task, _convert_="all", **start)
     if cfg.backbone and not cfg.init:
-        load_imagenet(task.model.trunk, cfg.backbone)
+        load_backbone(task.model, cfg.backbone)
     recipe = {key: value for key, value in _flatten(plain).items() if key not in INCIDENTAL}
     recipe |= {"number of training examples": len(examples[0])}
     return Trainer(task, examples, settings, accelerator, Path(cfg.output), recipe)

@@ -19,6 +19,7 @@ from unmask.networks.segmenter import Segmenter
 from unmask.runtime import Runtime
 
 BATCH = 16
+MISFRAMED = 0.12  # the share by which a box may fall short of the face
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,15 @@ class FaceAnalyser:
         ]
 
     def read(self, faces: Sequence[tuple[Pixels, Face]]) -> list[Reading]:
+        """Detectors differ in how they box a face; where the landmarks call for another frame, it is read again."""
+        readings = self._read(faces)
+        better = [Face.around(reading.landmarks) for reading in readings]
+        again = [i for i, (_, face) in enumerate(faces) if 1 + MISFRAMED < better[i].size / face.size < 2]
+        for index, reading in zip(again, self._read([(faces[i][0], better[i]) for i in again]), strict=True):
+            readings[index] = reading
+        return readings
+
+    def _read(self, faces: Sequence[tuple[Pixels, Face]]) -> list[Reading]:
         readings = []
         for first in range(0, len(faces), BATCH):
             batch, size = faces[first : first + BATCH], self.segmenter.size

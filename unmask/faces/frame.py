@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from data_synth.landmarks import Points, to_face_units, transform, upright_axes
+from data_synth.landmarks import Points, five_points, to_face_units, transform, upright_axes
 from unmask.conventions import Mask
 from unmask.faces.face import Face
 
@@ -35,6 +35,15 @@ class Frame:
         centre = transform(np.array([(x.min() + x.max()) / 2, 0.45]), cv2.invertAffineTransform(to_units))
         side = max(2.1, 1.6 * np.ptp(x)) / np.linalg.norm(to_units[0, :2])
         return cls(centre, float(side), float(np.arctan2(to_units[0, 1], to_units[0, 0])))
+
+    @classmethod
+    def of_ffhq(cls, landmarks: Points) -> Frame:
+        """The crop of CelebA-HQ and FFHQ (Karras et al. 2018, appendix C)."""
+        five = five_points(landmarks)
+        eyes, right = five[:2].mean(0), upright_axes(five)[0]
+        down = five[3:].mean(0) - eyes
+        side = max(4 * np.hypot(*(five[1] - five[0])), 3.6 * np.hypot(*down))
+        return cls(eyes + 0.1 * down, float(side), float(np.arctan2(right[1], right[0])))
 
     @classmethod
     def fitting(cls, points: Points, template: Points, size: int) -> Frame:

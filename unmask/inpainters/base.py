@@ -16,6 +16,7 @@ class Inpainter:
 
     size = 256  # the side of the crops that it takes
     batch_size = 8
+    is_random = False  # whether another seed gives another face
     trained_against: Sequence[str] = ()  # recognisers, by name; `unmask gain` flags them
 
     def prepare(self, runtime: Runtime) -> None:

@@ -25,8 +25,10 @@ class Residual(nn.Module):
         super().__init__()
         self.first, self.second = conv(width, width, dilation=dilation), conv(width, width, gain=0.1)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return x + self.second(F.relu(self.first(x), inplace=True))
+    def forward(self, x: Tensor, scale: Tensor | None = None, shift: Tensor | float = 0) -> Tensor:
+        """`scale` and `shift`, (N, width, 1, 1), modulate the hidden channels."""
+        hidden = self.first(x) if scale is None else self.first(x) * (1 + scale) + shift
+        return x + self.second(F.relu(hidden, inplace=True))
 
 
 class Gate(nn.Module):

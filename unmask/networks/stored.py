@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -30,14 +32,7 @@ class StoredNetwork(nn.Module):
 
     def save_pretrained(self, folder: str | Path) -> None:
         """Write half-precision weights and the arguments that rebuild the network."""
-        tensors = {
-            name: (value.half() if value.is_floating_point() else value).cpu().contiguous()
-            for name, value in self.state_dict().items()
-        }
-        if not all(value.isfinite().all() for value in tensors.values()):
-            raise UnmaskError(f"the weights do not fit half precision, so {folder} was not written")
-        with atomic_write(Path(folder, WEIGHTS)) as temporary:
-            temporary.write_bytes(save(tensors))
+        save_half(self, Path(folder, WEIGHTS))
         description = {"format": FORMAT, "architecture": type(self).__name__, "config": self.config}
         with atomic_write(Path(folder, CONFIG)) as temporary:
             temporary.write_text(json.dumps(description, indent=2, default=list) + "\n")
@@ -45,26 +40,47 @@ class StoredNetwork(nn.Module):
     @classmethod
     def from_pretrained(cls, source: str | Path | None = None) -> Self:
         """Load a model folder, a training run's output or `hf://owner/name`; by default, the shipped weights."""
-        folder = _locate(source or SHIPPED / cls.shipped)
-        try:
+        folder = locate(source or SHIPPED / cls.shipped, [CONFIG, WEIGHTS])
+        with loading(cls.__name__, folder), torch.random.fork_rng([]):
             description = json.loads((folder / CONFIG).read_bytes())
             if description.get("architecture") != cls.__name__:
                 raise ValueError(f"it holds {description.get('architecture', 'a foreign model')}")
-            if description["format"] > FORMAT:
-                raise ValueError(f"its format, {description['format']}, needs a newer unmask")
-            with torch.random.fork_rng([]):
-                network = cls(**description["config"])
+            check_format(description)
+            network = cls(**description["config"])
             network.load_state_dict(load_file(folder / WEIGHTS))
-        except (OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError, SafetensorError) as error:
-            reason = " ".join(str(error).split())[:200]
-            raise UnmaskError(f"cannot load a {cls.__name__} from {folder}: {reason}") from error
         return network.eval()
 
 
-def _locate(source: str | Path) -> Path:
+def save_half(network: nn.Module, path: Path) -> None:
+    tensors = {
+        name: (value.half() if value.is_floating_point() else value).cpu().contiguous()
+        for name, value in network.state_dict().items()
+    }
+    if not all(value.isfinite().all() for value in tensors.values()):
+        raise UnmaskError(f"the weights do not fit half precision, so {path} was not written")
+    with atomic_write(path) as temporary:
+        temporary.write_bytes(save(tensors))
+
+
+def check_format(description: dict[str, Any]) -> None:
+    if description["format"] > FORMAT:
+        raise ValueError(f"its format, {description['format']}, needs a newer unmask")
+
+
+@contextmanager
+def loading(kind: str, folder: Path) -> Iterator[None]:
+    """Turn whatever a cut or foreign model raises into one line."""
+    try:
+        yield
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError, SafetensorError) as error:
+        raise UnmaskError(f"cannot load a {kind} from {folder}: {' '.join(str(error).split())[:200]}") from error
+
+
+def locate(source: str | Path, files: list[str]) -> Path:
+    """The folder of a model; from the hub, only the files that match are fetched."""
     if str(source).startswith("hf://"):
         from huggingface_hub import snapshot_download
 
-        return Path(snapshot_download(str(source).removeprefix("hf://"), allow_patterns=[CONFIG, WEIGHTS]))
+        return Path(snapshot_download(str(source).removeprefix("hf://"), allow_patterns=files))
     folder = Path(source)
-    return folder / "model" if (folder / "model" / CONFIG).exists() else folder
+    return folder / "model" if (folder / "model").is_dir() else folder

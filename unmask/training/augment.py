@@ -5,7 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from data_synth.landmarks import MIRRORED, transform
+from data_synth import draw_outline
+from data_synth.landmarks import MIRRORED, Points, transform
 from unmask.conventions import Mask, Pixels
 from unmask.faces.frame import Frame
 from unmask.training.faces import TrainingFace
@@ -27,6 +28,21 @@ def crop_face(
     hole = None if face.hole is None else crop(face.hole * np.uint8(255)) > 127
     inside = frame.inside(face.pixels.shape, size)[:, :: -1 if mirror else 1].copy()
     return TrainingFace(crop(face.pixels), landmarks, masked, hole), inside
+
+
+def draw_hole(shape: tuple[int, ...], landmarks: Points, rng: np.random.Generator, fitted: float = 0.4) -> Mask:
+    """A mask's outline. All but the share `fitted` follow a warped jaw and are grown, and so do not give it away."""
+    size = (shape[0], shape[1])
+    if rng.random() < fitted:
+        return draw_outline(size, landmarks, rng)
+    frame, eyes = Frame.of_landmarks(landmarks), landmarks[27]
+    warped = eyes + (landmarks - eyes) * np.exp(rng.normal(-0.01, 0.05, 2)) + rng.normal(0, 0.006 * frame.side, 2)
+    hole = draw_outline(size, warped, rng).view(np.uint8)
+    if rng.random() < 0.15:  # a user's brush
+        stroke = frame.centre + rng.normal(0, 0.2, (3, 2)) * frame.side
+        cv2.polylines(hole, [stroke.astype(np.int32)], False, (1,), max(1, int(rng.uniform(0.02, 0.12) * frame.side)))
+    reach = 2 * int(rng.uniform(0, 0.028) * frame.side) + 1
+    return cv2.dilate(hole, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (reach, reach))) > 0
 
 
 def recolour(pixels: Pixels, rng: np.random.Generator, amount: float) -> Pixels:

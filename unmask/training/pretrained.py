@@ -1,4 +1,4 @@
-"""ImageNet weights for the networks that start from them."""
+"""The weights that networks start from."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from typing import Any
 from safetensors.torch import load_file
 from torch import nn
 
+from unmask.errors import UnmaskError
+from unmask.networks.generator import Generator
 from unmask.networks.perceptual import VggFeatures
 from unmask.registry import fetch
 
@@ -15,6 +17,15 @@ def load_imagenet(network: nn.Module, name: str) -> None:
     """Fill a network that is a part of the registry's `name`."""
     weights = load_file(fetch(name))
     network.load_state_dict({key: weights[key] for key in network.state_dict()})
+
+
+def load_backbone(model: Any, name: str) -> None:
+    if name == "coarse":
+        model.unet.trunk.load_state_dict(Generator.from_pretrained().coarse.state_dict())
+    elif name == "resnet18":
+        load_imagenet(model.trunk, name)
+    else:
+        raise UnmaskError(f"backbone must be resnet18, coarse or null, not {name}")
 
 
 def vgg16(**options: Any) -> VggFeatures:

@@ -5,12 +5,10 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from torch import Tensor, nn
-
-from unmask.networks.stored import StoredNetwork
 
 Example = dict[str, np.ndarray]
 Batch = dict[str, Tensor]
@@ -30,7 +28,7 @@ class Task(nn.Module):
     and there is no order of wrapped and unwrapped calls to get wrong across processes.
     """
 
-    model: StoredNetwork
+    model: Any  # an nn.Module with `save_pretrained` and `from_pretrained`
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """Named, weighted loss terms, whose sum is minimised. The loop adds `progress`, from 0 to 1, to the batch."""

@@ -3,40 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from data_synth import draw_outline
-from data_synth.landmarks import NOSE_BASE, Points, five_points
-from unmask.conventions import Mask, to_signed
+from data_synth.landmarks import NOSE_BASE, five_points
+from unmask.conventions import to_signed
 from unmask.faces.frame import Frame
 from unmask.networks.generator import Generator
 from unmask.networks.perceptual import Discriminator, VggFeatures, unit_length
-from unmask.training.augment import crop_face, recolour
+from unmask.training.augment import crop_face, draw_hole, recolour
 from unmask.training.faces import FaceSet, load_faces
 from unmask.training.losses import adversarial, mean_within, ssim
 from unmask.training.task import Batch, Example, Task
-
-
-def draw_hole(size: int, landmarks: Points, rng: np.random.Generator) -> Mask:
-    """A mask's outline. Most are fitted to a warped jaw and grown, so that the edge does not give the jaw away."""
-    if rng.random() < 0.35:
-        return draw_outline((size, size), landmarks, rng)
-    stretch = np.exp(rng.normal(0.02, 0.05, 2))
-    eyes = landmarks[27]
-    warped = eyes + (landmarks - eyes) * stretch + rng.normal(0, 0.006 * size, 2)
-    hole = draw_outline((size, size), warped, rng).view(np.uint8)
-    if rng.random() < 0.15:  # a user's brush
-        stroke = rng.normal(0.5, 0.2, (3, 2)) * size
-        cv2.polylines(hole, [stroke.astype(np.int32)], False, 1, max(1, int(rng.uniform(0.02, 0.12) * size)))
-    reach = 2 * int(rng.uniform(0.004, 0.035) * size) + 1
-    return cv2.dilate(hole, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (reach, reach))) > 0
 
 
 @dataclass(frozen=True)
@@ -49,9 +32,12 @@ class HoledFaces:
 
     def draw(self, index: int, rng: np.random.Generator) -> Example:
         face = self.faces[index]
-        frame = Frame.of_landmarks(face.landmarks).jittered(rng, 0.017)
+        frame = Frame.of_landmarks(face.landmarks).jittered(rng, 0.02)
+        if face.hole is None:  # drawn on the photo, so that past its edge the hole is smeared as a real one is
+            face = replace(face, hole=draw_hole(face.pixels.shape[:2], face.landmarks, rng))
         face, inside = crop_face(face, frame, self.size, mirror=rng.random() < 0.5, sharp=True)
-        hole = draw_hole(self.size, face.landmarks, rng) if face.hole is None else face.hole
+        hole = face.hole
+        assert hole is not None
         return {
             "pixels": recolour(face.pixels, rng, 0.5),
             "hole": hole[None],
@@ -119,6 +105,7 @@ class Inpainting(Task):
         face, filled_face = self._lower_face(truth), self._lower_face(result)
         window, filled_window = self._windows(truth, batch["focus"]), self._windows(result, batch["focus"])
         terms = {"l1": mean_within((result - truth).abs(), batch["scored"].float()).mean()}
+        terms["l2"] = (mean_within((result - truth) ** 2, batch["scored"].float()) + 1e-6).sqrt().mean()
         terms["ssim"] = 1 - ssim(window, filled_window)
         terms["perceptual"], real, fake = self._compare(face, filled_face, len(self.features.widths))
         terms["adversarial_whole"], terms["discriminator_whole"] = adversarial(self.whole, real[2], fake[2])

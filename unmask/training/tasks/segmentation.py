@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +23,7 @@ from unmask.faces.frame import Frame
 from unmask.files import find_images
 from unmask.images import read_mask, read_pixels
 from unmask.networks.segmenter import Segmenter
-from unmask.training.augment import crop_face, degrade, recolour
+from unmask.training.augment import crop_face, degrade, draw_hole, recolour
 from unmask.training.faces import FaceSet, TrainingFace, load_faces
 from unmask.training.labelling import MARGIN
 from unmask.training.losses import mean_within
@@ -47,7 +48,7 @@ class DrawnMasks:
     faces: FaceSet
     size: int
     bare: float = 0.25
-    blanked: float = 0.08  # the pipeline blanks a user's own mask before it looks for landmarks
+    blanked: float = 0.22  # the pipeline blanks a user's own mask before it looks for landmarks
 
     def __len__(self) -> int:
         return len(self.faces)
@@ -57,6 +58,12 @@ class DrawnMasks:
         frame = Frame.of_detection(Face.around(face.landmarks)).jittered(rng, 0.055)
         face, inside = crop_face(face, frame, self.size, mirror=rng.random() < 0.5)
         pixels, mask, label = face.pixels, np.zeros_like(inside), WITHOUT_MASK
+        if rng.random() < self.blanked:
+            # The outline may say nothing of the chin, and only the landmarks are asked for.
+            stretched = face.landmarks + (face.landmarks - face.landmarks[27]) * (0, rng.normal(-0.04, 0.04))
+            mask = draw_hole(inside.shape, stretched, rng)
+            pixels = _smear_outside(np.where(mask[..., None], np.uint8(BLANK), recolour(pixels, rng, 1)), inside)
+            return _example(pixels, mask, np.zeros_like(inside), face.landmarks, WITH_MASK, rng)
         if rng.random() > self.bare:
             if face.masked is not None and face.hole is not None:
                 pixels, mask, label = face.masked, face.hole, WITH_MASK
@@ -64,10 +71,7 @@ class DrawnMasks:
                 drawn = draw_mask(pixels, face.landmarks, rng)
                 pixels, mask, label = drawn.pixels, drawn.solid, WITH_MASK if drawn.wear == "proper" else WORN_WRONGLY
                 pixels = _smear_outside(pixels, inside)
-        pixels = recolour(pixels, rng, 1)
-        if rng.random() < self.blanked:
-            pixels[cv2.dilate(mask.view(np.uint8), None, iterations=int(rng.integers(3))) > 0] = BLANK  # type: ignore[call-overload]
-        return _example(pixels, mask, inside, face.landmarks, label, rng)
+        return _example(recolour(pixels, rng, 1), mask, inside, face.landmarks, label, rng)
 
 
 def _smear_outside(pixels: Pixels, inside: Mask) -> Pixels:
@@ -97,14 +101,37 @@ class RealMasks:
         whole = TrainingFace(pixels, np.zeros((68, 2)), hole=read_mask(outline))
         face, scored = crop_face(whole, frame, self.size, mirror=rng.random() < 0.5)
         assert face.hole is not None
-        # The teacher misses straps, so where they run, beside and above the mask, its word is not taken.
-        rows, columns = np.nonzero(face.hole)
-        if len(rows):
-            strap_zone = np.zeros_like(scored)
-            strap_zone[max(rows.min() - self.size // 6, 0) : int(np.quantile(rows, 0.85))] = True
-            strap_zone[:, int(np.quantile(columns, 0.15)) : int(np.quantile(columns, 0.85))] = False
-            scored &= face.hole | ~strap_zone
-        return _example(recolour(face.pixels, rng, 1), face.hole, scored, None, label, rng)
+        pixels, mask = face.pixels, face.hole
+        if mask.any():
+            scored &= mask | ~_maybe_straps(pixels, mask)
+            if rng.random() < 0.5:
+                pixels, mask = _with_straps(pixels, mask, rng)
+        return _example(recolour(pixels, rng, 1), mask, scored | mask, None, label, rng)
+
+
+def _maybe_straps(pixels: Pixels, mask: Mask) -> Mask:
+    """Thin lines beside the mask. The teacher misses straps, so there its word that they are no mask is not taken."""
+    (rows, columns), size = np.nonzero(mask), len(mask)
+    zone = np.zeros_like(mask)
+    zone[max(rows.min() - size // 6, 0) : int(np.quantile(rows, 0.85))] = True
+    zone[:, int(np.quantile(columns, 0.15)) : int(np.quantile(columns, 0.85))] = False
+    wider_than_a_strap = np.ones((size // 24 | 1,) * 2, np.uint8)
+    light, dark = (cv2.morphologyEx(pixels, x, wider_than_a_strap).max(2) for x in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT))
+    return zone & (np.maximum(light, dark) > 16)
+
+
+def _with_straps(pixels: Pixels, mask: Mask, rng: np.random.Generator) -> tuple[Pixels, Mask]:
+    """Straps drawn from a real mask's corners, so that real photos also teach that straps belong to it."""
+    points, straps = np.argwhere(mask)[:, ::-1], np.zeros(mask.shape, np.uint8)
+    width = 1 + int(rng.random() ** 2 * len(mask) / 50)
+    for outward, down in itertools.product((-1, 1), (-0.7, 0.4)):
+        if rng.random() < 0.6:
+            start = points[(points @ (outward, down)).argmax()]
+            end = start + len(mask) * np.array([outward * rng.uniform(0.04, 0.2), rng.uniform(-0.14, 0)])
+            cv2.line(straps, start.tolist(), end.astype(int).tolist(), (255,), width, cv2.LINE_AA)
+    colour = np.median(pixels[mask], 0) if rng.random() < 0.5 else np.full(3, rng.uniform(170, 245))
+    opacity = (cv2.GaussianBlur(straps, (0, 0), 0.5) * ~mask)[..., None] * (rng.uniform(0.7, 1) / 255)
+    return (pixels + opacity * (colour - pixels)).astype(np.uint8), mask | (straps > 80)
 
 
 def examples(data: Mapping[str, Any], size: int, real_share: float) -> tuple[Examples, Examples]:

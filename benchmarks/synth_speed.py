@@ -1,0 +1,42 @@
+"""`unmask synth` against a stand-in for MaskTheFace: dlib's detector and 68 landmarks, which is less than it does.
+
+python benchmarks/synth_speed.py data/lfw
+"""
+
+from __future__ import annotations
+
+import sys
+import tempfile
+from pathlib import Path
+
+import dlib
+from measuring import seconds
+
+from unmask.cli import main as unmask
+from unmask.extras import package_folder
+from unmask.files import find_images
+from unmask.images import read_pixels
+
+
+def stand_in(photos: list[Path]) -> None:
+    models = package_folder("face_recognition_models", "dlib") / "models"
+    find, locate = (
+        dlib.get_frontal_face_detector(),
+        dlib.shape_predictor(str(models / "shape_predictor_68_face_landmarks.dat")),
+    )
+    for pixels in map(read_pixels, photos):
+        for box in find(pixels, 1):
+            locate(pixels, box)
+
+
+def main(folder: Path) -> None:
+    photos = list(find_images(folder).values())
+    with tempfile.TemporaryDirectory() as scratch:
+        unmask(["synth", f"input={photos[0]}", f"output={scratch}/first"])
+        ours = len(photos) / seconds(lambda: unmask(["synth", f"input={folder}", f"output={scratch}/all"]))
+    theirs = len(photos) / seconds(lambda: stand_in(photos))
+    print(f"Photos a second: {ours:.1f}, the stand-in {theirs:.1f}: {ours / theirs:.2f}x")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

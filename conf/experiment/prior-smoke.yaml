@@ -1,0 +1,10 @@
+# @package _global_
+defaults:
+  - prior
+  - smoke/schedule
+
+task:
+  model:
+    unet:
+      sample_size: 32
+      widths: [16, 16, 32]

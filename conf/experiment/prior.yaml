@@ -1,0 +1,30 @@
+# @package _global_
+# The recipe behind the shipped diffusion prior, which is also the network of `method=diffusion`.
+backbone: coarse
+
+task:
+  _target_: unmask.training.tasks.denoising.Denoising
+  model:
+    _target_: unmask.networks.prior.Prior
+    crop: unmask
+    unet:
+      _target_: unmask.networks.denoiser.FaceUNet
+      sample_size: 128
+      widths: [64, 128, 192]
+    scheduler:
+      _target_: diffusers.DDPMScheduler
+      beta_schedule: squaredcos_cap_v2
+      prediction_type: sample
+
+examples:
+  _target_: unmask.training.tasks.denoising.examples
+  size: ${task.model.unet.sample_size}
+  conditional_share: 0.4
+
+trainer:
+  steps: 10000
+  batch_size: 24
+  lr: 1.5e-3
+  ema: 0.998
+  save_every: 1000
+  validation_size: 48

@@ -1,0 +1,11 @@
+# The paper's CoPaint-TT: 1,470 or more network calls.
+_target_: unmask.inpainters.diffusion.DiffusionInpainter
+sampler: unmask.inpainters.diffusion.copaint.copaint
+steps: 250
+jump_length: 10
+repeats: 2  # above 1, each jump_length steps are gone over this many times
+gradient_steps: 2
+rate: 0.02
+growth: 1.012
+weights: null  # a prior's folder or hf://owner/name; null is the shipped one
+crop: null  # unmask or ffhq; null is the one saved with the prior

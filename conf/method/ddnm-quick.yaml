@@ -1,0 +1,10 @@
+# 20 network calls.
+_target_: unmask.inpainters.diffusion.DiffusionInpainter
+sampler: unmask.inpainters.diffusion.ddnm.ddnm
+steps: 20
+jump_length: 2
+repeats: 1  # above 1, each jump_length steps are gone over this many times
+eta: 0.85
+noise: 0  # the photo's noise, on a scale of 0 to 1 (above 0 is DDNM+)
+weights: null  # a prior's folder or hf://owner/name; null is the shipped one
+crop: null  # unmask or ffhq; null is the one saved with the prior

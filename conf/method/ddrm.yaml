@@ -1,0 +1,9 @@
+# The paper's settings: 20 network calls.
+_target_: unmask.inpainters.diffusion.DiffusionInpainter
+sampler: unmask.inpainters.diffusion.ddrm.ddrm
+steps: 20
+eta: 0.85
+eta_b: 1
+noise: 0  # the photo's noise, on a scale of 0 to 1
+weights: null  # a prior's folder or hf://owner/name; null is the shipped one
+crop: null  # unmask or ffhq; null is the one saved with the prior

@@ -1,0 +1,8 @@
+# The paper's settings: 2,410 network calls.
+_target_: unmask.inpainters.diffusion.DiffusionInpainter
+sampler: unmask.inpainters.diffusion.repaint.repaint
+steps: 250
+jump_length: 10
+repeats: 10  # above 1, each jump_length steps are gone over this many times
+weights: null  # a prior's folder or hf://owner/name; null is the shipped one
+crop: null  # unmask or ffhq; null is the one saved with the prior

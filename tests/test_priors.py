@@ -1,0 +1,113 @@
+import json
+from pathlib import Path
+
+import diffusers
+import numpy as np
+import pytest
+import torch
+
+from unmask import Unmasker, UnmaskError
+from unmask.cli import CONFIG_DIR, main
+from unmask.images import read_mask, read_pixels, write_png
+from unmask.inpainters import load_inpainter
+from unmask.networks.prior import Prior
+from unmask.networks.stored import SHIPPED
+from unmask.runtime import Runtime
+
+SAMPLERS = sorted(x.stem for x in (CONFIG_DIR / "method").glob("*.yaml") if "DiffusionInpainter" in x.read_text())
+# google/ddpm-celebahq-256's architecture, with fewer channels.
+GOOGLE = {
+    "sample_size": 256,
+    "block_out_channels": [4, 4, 8, 8, 16, 16],
+    "norm_num_groups": 4,
+    "down_block_types": ["DownBlock2D"] * 4 + ["AttnDownBlock2D", "DownBlock2D"],
+    "up_block_types": ["UpBlock2D", "AttnUpBlock2D"] + ["UpBlock2D"] * 4,
+    "attention_head_dim": None,
+    "downsample_padding": 0,
+    "flip_sin_to_cos": False,
+    "freq_shift": 1,
+    "norm_eps": 1e-6,
+}
+
+
+def save_foreign(folder, scheduler=(), **options):
+    """In one folder, with pickled weights, as the oldest models are."""
+    diffusers.UNet2DModel(**GOOGLE | options).save_pretrained(folder, safe_serialization=False)
+    diffusers.DDPMScheduler(**dict(scheduler)).save_pretrained(folder)
+    return folder
+
+
+@pytest.mark.parametrize("predicts", ["epsilon", "v_prediction", "sample"])
+@pytest.mark.parametrize("variance", ["fixed_small", "learned_range"])
+def test_the_adapter_reads_each_kind_of_output_as_diffusers_does(tmp_path, predicts, variance):
+    settings = {"prediction_type": predicts, "variance_type": variance, "clip_sample": False}
+    prior = Prior.from_pretrained(save_foreign(tmp_path, settings, out_channels=6 if "learned" in variance else 3))
+    x, t = torch.randn(1, 3, 32, 32), torch.tensor(400)
+    expected = prior.scheduler.step(prior.unet(x, t).sample, t, x).pred_original_sample
+    clean, noise, learnt = prior(x, t)
+    torch.testing.assert_close(clean, expected)
+    torch.testing.assert_close(prior.scheduler.add_noise(clean, noise, t), x)
+    assert (learnt is None) == (variance == "fixed_small")
+
+
+def test_the_celebahq_config_runs_a_model_of_that_architecture(tmp_path, masked, monkeypatch):
+    asked, folder = [], save_foreign(tmp_path / "hub")
+    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda name, **_: asked.append(name) or folder)
+    write_png(tmp_path / "a.png", masked[0].pixels)
+    command = ["sample", f"input={tmp_path}/a.png", "method=ddnm", "prior=celebahq", "method.steps=2"]
+    assert main([*command, f"output={tmp_path}/out"]) == 0
+    assert asked == ["google/ddpm-celebahq-256"] and read_mask(tmp_path / "out/masks/a.png").any()
+
+
+def test_diffusers_opens_the_shipped_prior():
+    pipeline = diffusers.DDPMPipeline.from_pretrained(SHIPPED / "prior")
+    assert np.isfinite(pipeline(num_inference_steps=2, output_type="np").images).all()
+
+
+@pytest.mark.parametrize(
+    ("method", "foreign", "options", "message"),
+    [
+        ("repaint", None, {"steps": 1001}, "more than the prior's 1000"),
+        ("repaint", None, {"steps": 10}, "jump_length=10 must be less"),
+        ("ddnm", None, {"steps": 0}, "whole number above 0"),
+        ("ddrm", None, {"eta": 2}, "from 0 to 1"),
+        ("ddrm", None, {"rate": 2}, "no setting rate"),
+        ("ddnm", {}, {}, "which crop"),
+        ("diffusion", {}, {"crop": "ffhq"}, "not trained on known pixels"),
+        ("ddnm", {"in_channels": 4}, {"crop": "ffhq"}, "RGB pixels"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_any_work(tmp_path, method, foreign, options, message):
+    with pytest.raises(UnmaskError, match=message):
+        load_inpainter(method, weights=None if foreign is None else save_foreign(tmp_path, **foreign), **options)
+
+
+def test_a_prior_cannot_name_code_to_run(tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps({"_class_name": "Payload"}))
+    with pytest.raises(UnmaskError, match="holds Payload"):
+        Prior.from_pretrained(tmp_path)
+
+
+@pytest.mark.parametrize("method", SAMPLERS)
+def test_a_face_depends_on_its_seed_and_not_on_its_batch(method):
+    inpainter = load_inpainter(method, steps=3, jump_length=1, repeats=1 + ("tt" in method))
+    inpainter.prepare(Runtime("cpu", tuned=False))
+    holes = torch.zeros(3, 1, 128, 128)
+    holes[0, :, 30:], holes[1:, :, 64:, 30:90] = 1, 1
+    images = 0.3 * (1 - holes).expand(3, 3, 128, 128)
+    together, alone = inpainter(images, holes, [5, 6, 7]), inpainter(images[1:2], holes[1:2], [6])
+    torch.testing.assert_close(together[1:2], alone, atol=2e-3, rtol=0)
+    assert not torch.equal(together[1], together[2]) and torch.equal(together * (1 - holes), images)
+
+
+def test_samples_give_different_faces_and_a_map_of_where(masked, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_png(Path("a.png"), masked[0].pixels)
+    assert main(["sample", "input=a.png", "method=diffusion", "samples=3", "output=out"]) == 0
+    draws, mask = np.array([read_pixels(f"out/samples/a/{n}.png") for n in range(3)]), read_mask("out/masks/a.png")
+    assert (draws[0] == read_pixels("out/images/a.png")).all() and draws.std(0)[mask].mean() > 1
+    np.testing.assert_allclose(
+        read_pixels("out/disagreement/a.png")[..., 0], (4 * draws.std(0).mean(2)).clip(0, 255), atol=1.01
+    )
+    with pytest.raises(UnmaskError, match="same face each time"):
+        Unmasker.from_pretrained()("a.png", samples=2)

@@ -1,0 +1,85 @@
+"""Diffusion samplers. Each is a plain function of a `Problem`; this class puts one behind the inpainter protocol."""
+
+from __future__ import annotations
+
+import inspect
+import pkgutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from data_synth.landmarks import Points
+from unmask.errors import UnmaskError
+from unmask.faces.frame import Frame
+from unmask.inpainters.base import Inpainter
+from unmask.inpainters.diffusion.problem import Problem, Schedule
+from unmask.networks.blocks import fuse
+from unmask.networks.prior import Prediction, Prior
+from unmask.runtime import Runtime
+
+CROPS = {"unmask": Frame.of_landmarks, "ffhq": Frame.of_ffhq}
+SHARES = ("eta", "eta_b", "noise")  # settings that lie between 0 and 1
+
+
+class DiffusionInpainter(Inpainter):
+    is_random = True
+
+    def __init__(
+        self,
+        sampler: str,
+        steps: int,
+        jump_length: int = 1,
+        repeats: int = 1,
+        conditional: bool = False,
+        weights: str | Path | None = None,
+        crop: str | None = None,
+        **options: Any,
+    ) -> None:
+        """`sampler` is a function's dotted name, and `options` are its own."""
+        self.prior, self.sampler, self.options = Prior.from_pretrained(weights), pkgutil.resolve_name(sampler), options
+        self.size, self.crop, self.conditional = self.prior.size, crop or self.prior.crop, conditional
+        self.schedule = Schedule(self.prior.alphas, steps, jump_length, repeats, self.prior.variance_type, conditional)
+        if self.crop not in CROPS:
+            raise UnmaskError(
+                f"say which crop {weights} was trained on, with method.crop={' or '.join(CROPS)} (also CelebA-HQ's)"
+            )
+        if conditional and not self.prior.is_conditional:
+            raise UnmaskError(f"{weights} was not trained on known pixels; use it with repaint, ddnm, ddrm or copaint")
+        for name, value in options.items():
+            if name not in inspect.signature(self.sampler).parameters:
+                raise UnmaskError(f"{self.sampler.__name__} has no setting {name}")
+            if not 0 <= value <= (1 if name in SHARES else float("inf")):
+                raise UnmaskError(
+                    f"method.{name} must be {'from 0 to 1' if name in SHARES else '0 or more'}, not {value}"
+                )
+
+    def prepare(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        runtime.prepare(self.prior)
+
+    def frame(self, landmarks: Points) -> Frame:
+        return CROPS[str(self.crop)](landmarks)
+
+    def __call__(self, images: Tensor, holes: Tensor, seeds: Sequence[int]) -> Tensor:
+        given = (images, holes) if self.conditional else ()
+        generators = [torch.Generator(images.device).manual_seed(seed) for seed in seeds]
+        calls = self.schedule.calls * (1 + int(self.options.get("gradient_steps", 0)))
+
+        def noise() -> Tensor:
+            shape = (self.size, self.size, 3)  # drawn channels-last, as the network wants it
+            draws = [torch.randn(shape, generator=generator, device=images.device) for generator in generators]
+            return torch.stack(draws).permute(0, 3, 1, 2)
+
+        def denoise(x: Tensor, level: int) -> Prediction:
+            progress.total = max(calls, progress.n + 1)
+            progress.update()
+            return self.prior(x, torch.tensor(self.schedule.timesteps[level], device=x.device), *given)
+
+        title = f"network calls for {len(images)} faces"
+        with self.runtime.inference(), tqdm(desc=title, total=calls, delay=2, disable=None, leave=False) as progress:
+            fill = self.sampler(Problem(images, holes < 0.5, denoise, self.schedule, noise), **self.options)
+        return fuse(images, fill, holes)

@@ -1,0 +1,71 @@
+"""What every sampler is given: the observation, a denoiser, a schedule and noise."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from unmask.errors import UnmaskError
+from unmask.networks.prior import Prediction
+
+CLEAN = -1  # the level below the first timestep
+MOST_CALLS = 1_000_000
+
+
+class Schedule:
+    """Levels 0 to steps - 1 are evenly spaced timesteps. `moves` walks from the top to CLEAN, with RePaint's jumps."""
+
+    def __init__(
+        self,
+        alphas: Tensor,
+        steps: int,
+        jump_length: int = 1,
+        repeats: int = 1,
+        variance_type: str = "fixed_small",
+        from_top: bool = False,
+    ) -> None:
+        """The papers' timesteps start at 0; `from_top` ends them at the last instead, which few steps need."""
+        for name, value in (("steps", steps), ("jump_length", jump_length), ("repeats", repeats)):
+            if not isinstance(value, int) or value < 1:
+                raise UnmaskError(f"method.{name} must be a whole number above 0, not {value}")
+        if steps > len(alphas):
+            raise UnmaskError(f"method.steps={steps} is more than the prior's {len(alphas)}")
+        if repeats > 1 and jump_length >= steps:
+            raise UnmaskError(f"method.jump_length={jump_length} must be less than method.steps={steps}")
+        if steps * repeats > MOST_CALLS:
+            raise UnmaskError(f"method.steps times method.repeats may be at most {MOST_CALLS:,}")
+        self.variance_type, self.top = variance_type, steps - 1
+        self.timesteps = [(level + from_top) * len(alphas) // steps - from_top for level in range(steps)]
+        self.alphas: list[float] = [*alphas[self.timesteps].tolist(), 1.0]
+        self.moves = []
+        for level in reversed(range(steps)):
+            if level % jump_length == 0 and level < steps - jump_length:
+                back_down = [(at, at - 1) for at in range(level + jump_length, level, -1)]
+                self.moves += [(level, level + jump_length), *back_down] * (repeats - 1)
+            self.moves.append((level, level - 1))
+        self.calls = sum(to < at for at, to in self.moves)
+
+    def scales(self, level: int) -> tuple[float, float]:
+        """The factors of the clean picture and of the noise."""
+        return self.alphas[level] ** 0.5, (1 - self.alphas[level]) ** 0.5
+
+
+@dataclass(frozen=True)
+class Problem:
+    observed: Tensor  # (N, C, H, W)
+    known: Tensor  # (N, 1, H, W) bool: the papers' m
+    denoise: Callable[[Tensor, int], Prediction]  # from a picture at a level
+    schedule: Schedule
+    noise: Callable[[], Tensor]  # fresh, from each picture's own generator
+
+    def diffuse(self, x: Tensor, at: int, to: int) -> Tensor:
+        """The forward process between two levels, in one draw."""
+        kept = self.schedule.alphas[to] / self.schedule.alphas[at]
+        return kept**0.5 * x + (1 - kept) ** 0.5 * self.noise()
+
+    def ddim(self, clean: Tensor, noise: Tensor, to: int, eta: float = 0) -> Tensor:
+        """A picture at a level from a prediction; `eta` is how much of its noise is fresh."""
+        signal, spread = self.schedule.scales(to)
+        return signal * clean + spread * (eta * self.noise() + (1 - eta**2) ** 0.5 * noise if eta else noise)

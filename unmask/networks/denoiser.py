@@ -1,0 +1,70 @@
+"""A small diffusion U-Net that works with the known pixels as a second input, or without them as a plain prior."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import torch
+from diffusers import ConfigMixin, ModelMixin
+from diffusers.configuration_utils import register_to_config
+from diffusers.models.unets.unet_2d import UNet2DOutput
+from torch import Tensor, nn
+
+from unmask.networks.blocks import Residual, conv
+from unmask.networks.generator import CoarseStage
+
+STEPS = 1000  # of the cosine schedule, which the network is tied to
+DETAIL = 0.1  # the noise level under which the input's own pixels are passed through
+EMBEDDING = 64
+
+
+class FaceUNet(ModelMixin, ConfigMixin):
+    """The generator's coarse stage, whose weights it can start from, told the noise level and given a finer head.
+
+    It predicts the clean picture, so its narrow layers need not carry the noise.
+    """
+
+    @register_to_config
+    def __init__(
+        self, sample_size: int = 128, widths: Sequence[int] = (64, 128, 192), in_channels: int = 3, out_channels: int = 3
+    ) -> None:
+        super().__init__()
+        fine, detail = widths[0], 3 * widths[0] // 2
+        self.trunk = CoarseStage(2 * sample_size, widths, (1, 2, 3), "self")
+        self.from_noisy = conv(in_channels, fine, 4, 4, gain=0.3)
+        self.detail_from_noisy, self.detail_from_trunk = conv(in_channels, detail, 4, 4), conv(fine, detail, 1, gain=0.5)
+        self.detail = Residual(detail)
+        self.head = nn.Sequential(conv(detail, 16 * out_channels, gain=0.01), nn.PixelShuffle(4))
+        self.hidden_widths = [block.first.out_channels for block in self.modules() if isinstance(block, Residual)]
+        self.embed = nn.Sequential(nn.Linear(16, EMBEDDING), nn.SiLU(), nn.Linear(EMBEDDING, EMBEDDING), nn.SiLU())
+        self.modulate = nn.Linear(EMBEDDING, 2 * sum(self.hidden_widths), bias=False)
+        nn.init.zeros_(self.modulate.weight)
+
+    def forward(
+        self, sample: Tensor, timestep: Tensor, known: Tensor | None = None, holes: Tensor | None = None
+    ) -> UNet2DOutput:
+        """`known` is 0 where `holes` is 1. Without them, everything is hole."""
+        if known is None or holes is None:
+            known, holes = torch.zeros_like(sample), torch.ones_like(sample[:, :1])
+        angle = (((timestep.expand(len(sample)) + 1) / STEPS + 0.008) / 1.008 * math.pi / 2).clamp(max=1.57)
+        signal = angle.cos() / math.cos(0.008 / 1.008 * math.pi / 2)
+        sigma = (1 - signal**2).sqrt() / signal
+        waves = sigma.log()[:, None] * torch.linspace(0.15, 2, 8, device=sample.device)
+        level = self.embed(torch.cat([waves.sin(), waves.cos()], 1))
+        modulations = iter(self.modulate(level)[..., None, None].split([2 * x for x in self.hidden_widths], 1))
+
+        def run(x: Tensor, *layers: nn.Module) -> Tensor:
+            for layer in layers:
+                x = layer(x, *next(modulations).chunk(2, 1)) if isinstance(layer, Residual) else layer(x)
+            return x
+
+        trunk = self.trunk
+        stem = trunk.stem(torch.cat([known, holes], 1)) + self.from_noisy(sample)
+        fine = run(stem + trunk.position.to(stem.dtype), trunk.encode_fine)
+        middle = run(fine, *trunk.encode_middle)
+        features = run(fine + run(middle + run(middle, *trunk.bottleneck), *trunk.decode_middle), trunk.decode_fine)
+        detail = run(self.detail_from_trunk(features) + self.detail_from_noisy(sample), self.detail)
+        # Karras et al. 2022's preconditioning, with the spread of fine detail in place of the data's.
+        passed = (DETAIL**2 / (sigma**2 + DETAIL**2)).view(-1, 1, 1, 1)
+        return UNet2DOutput(passed / signal.view(-1, 1, 1, 1) * sample + (1 - passed).sqrt() * (trunk.head(features) + self.head(detail)))

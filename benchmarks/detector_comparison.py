@@ -59,9 +59,8 @@ def main(data: Path) -> None:
         print(f"   face-free pictures given a face: {sum(map(bool, each(find, face_free)))} of {len(face_free)}")
         for folder in ("mfr2", "lfw"):
             portraits = read_folder(data / folder)
-            print(
-                f"   main faces of {folder}: {sum(map(has_main_face, each(find, portraits), portraits))} of {len(portraits)}"
-            )
+            count = sum(map(has_main_face, each(find, portraits), portraits))
+            print(f"   main faces of {folder}: {count} of {len(portraits)}")
 
     with tempfile.TemporaryDirectory() as scratch:
         with write_video(Path(scratch, "clip.mp4"), Fraction(30)) as add:

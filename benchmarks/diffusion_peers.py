@@ -100,9 +100,8 @@ def main(pairs: Path) -> None:
         inpainter.prepare(Runtime())
         ours = measure(inpainter, images.contiguous(memory_format=torch.channels_last), holes, range(FACES))
         theirs = measure(peer, prior, images, holes)
-        print(
-            f"{method}: {ours[0]:.3f} s a face at {ours[1]:.2f} dB, the peer {theirs[0]:.3f} s at {theirs[1]:.2f} dB: {theirs[0] / ours[0]:.2f}x"
-        )
+        figures = ", the peer ".join("{:.3f} s a face at {:.2f} dB".format(*x) for x in (ours, theirs))
+        print(f"{method}: {figures}: {theirs[0] / ours[0]:.2f}x")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from gain_judge import facenet
 
-from unmask.faces.finder import FaceAnalyser
+from unmask.cli.building import build_analyser
+from unmask.cli.jobs import compose_config
 from unmask.inpainters import load_inpainter
 from unmask.networks.eum import EUM
 from unmask.recognition.embedding import Embedder
@@ -23,7 +24,7 @@ from unmask.reports.markdown import table_to_markdown
 
 
 def main(data: Path, output: Path, names: list[str]) -> None:
-    embedder, methods = Embedder(FaceAnalyser()), {name: load_inpainter(name) for name in names}
+    embedder, methods = Embedder(build_analyser(compose_config("gain"))), {name: load_inpainter(name) for name in names}
     # mfr2's own list has too few impostors for 1% FMR, so every pair of its photos is used.
     for title, pairs in (("mfr2", None), ("lfw", data / "lfw/pairs.txt"), ("lfw", None)):
         options = GainOptions(eum=EUM.from_pretrained(), classical=pairs is None)

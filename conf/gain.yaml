@@ -17,6 +17,7 @@ classical: false        # also run robust PCA, LBP and PSO-tuned KNN
 groups: null            # a CSV with a column of photo names, to break the results down by its other columns
 by: null                # which of those columns; null is each with at most 12 values
 
+smallest_face: 24       # pixels; smaller faces are not looked for
 segmenter_weights: null # a model folder; null is the shipped one
 cache_dir: null         # where embeddings are kept; null is the user's cache
 seed: 0

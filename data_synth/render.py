@@ -49,7 +49,7 @@ def _surface_coordinates(body: np.ndarray, ridge: Points) -> tuple[np.ndarray, n
         filled = np.interp(everywhere, everywhere[used], edge[used]).astype(np.float32)
         return cv2.GaussianBlur(filled[None], (0, 0), len(edge) / 50, borderType=cv2.BORDER_REPLICATE)
 
-    columns = inside.any(0)
+    columns = np.asarray(inside.any(0))
     top, bottom = smoothed(inside.argmax(0), columns), smoothed(height - inside[::-1].argmax(0), columns)
     left, right = np.flatnonzero(columns)[[0, -1]]
     middle = np.interp(y, np.maximum.accumulate(ridge[:, 1]), ridge[:, 0])

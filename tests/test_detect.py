@@ -80,7 +80,7 @@ def test_a_folder_is_done_whole_around_a_broken_file(detect, tmp_path, capsys, c
     lines = {record["input"]: record for record in results(tmp_path)}
     statuses = {"a.png": "ok", "broken.jpg": "failed", "empty.png": "no_face", "sub/b (1).png": "ok"}
     assert {name: record["status"] for name, record in lines.items()} == statuses
-    assert lines["a.png"]["faces"] == [{"box": [16, 32, 48, 64], "score": 1, "label": MASK}]
+    assert lines["a.png"]["faces"] == [{"box": [16, 32, 48, 64], "score": 1, "label": MASK, "landmarks": [[0, 0]] * 5}]
     assert lines["a.png"]["counts"] == {MASK: 1, BARE: 0, WRONG: 0}
     out, err = capsys.readouterr()
     assert "1 with_mask, 0 without_mask, 1 mask_weared_incorrect" in out

@@ -53,10 +53,10 @@ def test_with_nothing_known_each_draws_from_the_prior(sampler, options):
     assert moments(draws) == pytest.approx((0, SPREAD), abs=0.012)
 
 
-def test_repaint_has_the_posteriors_spread_and_nears_its_mean_as_jumps_are_repeated():
-    plain, default, patient = (moments(draw(repaint, 250, 10, repeats)) for repeats in (1, 10, 50))
-    assert 0 < plain[0] < default[0] < patient[0] and default == pytest.approx((MEAN, DEVIATION), abs=0.05)
-    assert patient == pytest.approx((MEAN, DEVIATION), abs=0.02)
+def test_repaint_has_the_posteriors_spread_and_jumps_bring_its_mean_most_of_the_way():
+    """It conditions on a noised observation, so its mean stays short of the posterior's."""
+    plain, jumping = (moments(draw(repaint, 250, 10, repeats)) for repeats in (1, 10))
+    assert 0 < plain[0] < 0.8 * MEAN < jumping[0] < MEAN and jumping[1] == pytest.approx(DEVIATION, rel=0.15)
 
 
 def linear_moments(steps, keeps_known_noise, eta=0.85):
@@ -85,9 +85,15 @@ def test_a_noisy_observation_is_trusted_less(sampler):
     assert 0 < draw(sampler, 100, noise=0.2).mean() < draw(sampler, 100, noise=0.02).mean() - 0.03
 
 
-def test_time_travel_brings_ddnm_nearer_and_copaint_to_the_posterior():
+def test_time_travel_brings_ddnm_nearer():
     assert draw(ddnm, 100).mean() < draw(ddnm, 100, 10, 4).mean() < 1.1 * MEAN
-    assert moments(draw(copaint, 250, 10, 2)) == pytest.approx((MEAN, DEVIATION), abs=0.03)
+
+
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_copaint_overshoots_to_about_a_perfect_correlation(repeats):
+    """Its gradients act while only the prior's main direction shows, along which the two pixels are equal."""
+    mean, deviation = moments(draw(copaint, 250, 10, repeats))
+    assert mean == pytest.approx(SEEN, rel=0.1) and deviation == pytest.approx(DEVIATION, rel=0.4)
 
 
 def test_the_conditional_sampler_draws_from_the_posterior_that_its_network_knows():

@@ -26,9 +26,9 @@ from unmask.folders import (
     Record,
     Stages,
     Summary,
-    _begin,
-    _journals,
-    _merge_journals,
+    begin_output,
+    journal_paths,
+    merge_journals,
     process_folder,
     read_records,
     refuse_inside,
@@ -80,9 +80,9 @@ def detect_video(
     refuse_inside(input, output)
     options = _with_video(options, [input.name, input.stat().st_size])
     video = VideoReader(input)
-    _begin(output, options)
+    begin_output(output, options)
     # Resuming finds no face twice, but a video file cannot be continued, so earlier frames are drawn again.
-    earlier = (record["faces"] for path in _journals(output) for record in read_records(path) if "frame" in record)
+    earlier = (record["faces"] for path in journal_paths(output) for record in read_records(path) if "frame" in record)
     names: list[str] = []
 
     def work(frames: list[VideoFrame]) -> Iterable[tuple[VideoFrame, list[Record]]]:
@@ -110,7 +110,7 @@ def detect_video(
             pass
         if video.problem:
             note(input.stem, {"status": FAILED, "reason": video.problem, "faces": []})
-    _merge_journals(output, names)
+    merge_journals(output, names)
     return video.problem
 
 

@@ -55,7 +55,7 @@ def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
-        raise UnmaskError(f"{path} is not UTF-8; save it as UTF-8") from error
+        raise UnmaskError(f"{path} is not UTF-8 text; save it as UTF-8") from error
 
 
 def cache_folder(chosen: str | Path | None = None) -> Path:

@@ -88,7 +88,7 @@ def process_folder(input: Path, output: Path, stages: Stages[Any, Any], options:
         raise UnmaskError(f"batch_size must be a whole number above 0, not {options.batch_size}")
     refuse_inside(input, output)
     photos = find_images(input, exclude=output)
-    finished = shards.on_main(lambda: _begin(output, options))
+    finished = shards.on_main(lambda: begin_output(output, options))
     # Processes take whole batches, the ones that one process would form, so that even rounding is the same.
     todo = [item for item in photos.items() if item[0] not in finished]
     chunks = shards.mine(todo[at : at + options.batch_size] for at in range(0, len(todo), options.batch_size))
@@ -120,7 +120,7 @@ def process_folder(input: Path, output: Path, stages: Stages[Any, Any], options:
                     tqdm.write(f"{record['input']}: {record['reason']}", sys.stderr)
             progress.update(len(records))
     shards.gather(None)  # every journal is complete
-    return Summary(shards.on_main(lambda: Counter(_merge_journals(output, list(photos)).values())))
+    return Summary(shards.on_main(lambda: Counter(merge_journals(output, list(photos)).values())))
 
 
 def _batches(
@@ -141,7 +141,7 @@ def _batches(
                 batch, pixels = [], 0
 
 
-def _begin(output: Path, options: FolderOptions) -> set[str]:
+def begin_output(output: Path, options: FolderOptions) -> set[str]:
     """Claim the output; gives the names that an earlier run finished, if resuming."""
     claim_output(output, options.overwrite, options.resume)
     settings, path = json.loads(json.dumps({"format": FORMAT, **(options.settings or {})})), output / SETTINGS
@@ -149,25 +149,25 @@ def _begin(output: Path, options: FolderOptions) -> set[str]:
         before = json.loads(path.read_bytes())
         if changed := [key for key in settings if before.get(key, settings[key]) != settings[key]]:
             raise UnmaskError(f"cannot resume: {', '.join(changed)} changed since {path} was written")
-        return {name for name, status in _merge_journals(output, None).items() if status != FAILED}
+        return {name for name, status in merge_journals(output, None).items() if status != FAILED}
     claim_output(output, options.overwrite)  # resuming is no licence to write over another program's files
-    for stale in _journals(output):
+    for stale in journal_paths(output):
         stale.unlink()
     with atomic_write(path) as temporary:
         temporary.write_text(json.dumps(settings, indent=2) + "\n")
     return set()
 
 
-def _journals(output: Path) -> list[Path]:
+def journal_paths(output: Path) -> list[Path]:
     return [*output.glob(RESULTS), *output.glob(".results-*.jsonl")]
 
 
-def _merge_journals(output: Path, names: Sequence[str] | None) -> dict[str, str]:
+def merge_journals(output: Path, names: Sequence[str] | None) -> dict[str, str]:
     """Fold the processes' journals into one file, and give each name's status.
 
     With `names` it is the finished results.jsonl; without, a hidden journal, so that no half-done run looks whole.
     """
-    journals = sorted(_journals(output), key=lambda path: path.name not in (RESULTS, ".results-earlier.jsonl"))
+    journals = sorted(journal_paths(output), key=lambda path: path.name not in (RESULTS, ".results-earlier.jsonl"))
     lines = {x["name"]: (x["status"], json.dumps(x)) for path in journals for x in read_records(path)}
     lines = lines if names is None else {name: lines[name] for name in names}
     target = output / (".results-earlier.jsonl" if names is None else RESULTS)

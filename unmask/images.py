@@ -86,7 +86,7 @@ def read_mask(source: ImageSource) -> Mask:
 
 def encode_png(picture: Photo | Pixels | Mask, generated: bool = False) -> bytes:
     """Encode with alpha and colour profile and no other metadata; `generated` marks it as partly made by a model."""
-    photo = picture if isinstance(picture, Photo) else Photo(picture)
+    photo = picture if isinstance(picture, Photo) else Photo(picture)  # type: ignore[arg-type]
     if photo.pixels.ndim == 2:
         planes = photo.pixels.astype(np.uint8) * 255 if photo.pixels.dtype == bool else photo.pixels
     else:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import atexit
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 
 def prefetch_map(
     fn: Callable[[Item], Result], items: Iterable[Item], workers: int = 2, ahead: int = 8
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """`map(fn, items)` on threads, in order, at most `ahead` items in front of the consumer. 0 workers is `map`."""
     if workers == 0:
         yield from map(fn, items)

@@ -80,7 +80,7 @@ class _Fill(NamedTuple):
 
 
 class Unmasker:
-    def __init__(self, inpainter: Inpainter, analyser: FaceAnalyser, grow: float = 0.04, min_face: float = 20) -> None:
+    def __init__(self, inpainter: Inpainter, analyser: FaceAnalyser, grow: float = 0.02, min_face: float = 20) -> None:
         """Predicted masks are grown by `grow` of the face's size; faces under `min_face` pixels are left."""
         if not 0 <= grow <= 1:
             raise UnmaskError(f"grow must lie between 0 and 1, a share of the face's size, not {grow}")

@@ -2,4 +2,4 @@
 _target_: unmask.faces.detector.Detector
 threshold: 0.4
 weights: null  # the model/ folder of your own training
-smallest_face: 8  # pixels; a larger value saves time by its square
+smallest_face: ${oc.select:smallest_face,8}  # pixels; a larger value saves time by its square

@@ -30,10 +30,3 @@ def number(text: object, where: str) -> float:
     if not math.isfinite(value):
         raise UnmaskError(f"{where}: expected a number such as 12.5, found {text!r}")
     return value
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeError as error:
-        raise UnmaskError(f"{path} is not UTF-8 text; save it as UTF-8") from error

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import yaml
 
-from unmask.annotations.entry import Box, Entry, number, read_text
+from unmask.annotations.entry import Box, Entry, number
 from unmask.errors import UnmaskError
+from unmask.files import read_text
 
 _NAME_FILES = ("classes.txt", "*.names", "_darknet.labels", "*.yaml", "*.yml")
 _FOLDERS_ABOVE = 3  # from labels/train/ up to the set's own folder

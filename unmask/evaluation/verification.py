@@ -112,7 +112,7 @@ def gains(
         differences = [draw[baseline] - draw[name] for draw in draws]
         interval = tuple(np.quantile(differences, [0.025, 0.975]).tolist()) if draws else None
         gain = error(rows[baseline].curve()) - error(rows[name].curve())
-        found[name] = Estimate(gain, len(distinct), interval)  # type: ignore[arg-type]
+        found[name] = Estimate(gain, len(distinct), interval)
     return found
 
 

@@ -13,13 +13,15 @@ import numpy as np
 import torch
 
 from unmask.conventions import BLANK, Pixels
+from unmask.errors import UnmaskError
 from unmask.faces.face import LABELS, Face
 from unmask.networks.detector import SIDE_MULTIPLE, DetectorNetwork, decode
 from unmask.runtime import Runtime
 
-FINEST_FACE = 10  # pixels that a face is given on the first level, when `smallest_face` allows shrinking
-LARGEST_FACE = 160  # the network is trained a little beyond this
-LEVEL_STEP = 4
+FINEST_FACE = 12  # pixels that the smallest face asked for is given on the first level
+ENLARGED_PIXELS = 640 * 480  # no picture is enlarged beyond this
+LARGEST_FACE = 110  # on one level; the boxes of much larger faces fall short
+LEVEL_STEP = 3
 TILE, TILE_MARGIN = 1280, 128
 BATCH_PIXELS = 400_000  # larger batches fall out of a CPU's cache
 MOST_PROPOSALS = 20_000  # per tile
@@ -46,6 +48,8 @@ class Detector:
         smallest_face: float = 8,
     ) -> None:
         """A larger `smallest_face`, in pixels, saves time by its square."""
+        if not smallest_face > 0:
+            raise UnmaskError(f"smallest_face must be above 0, not {smallest_face}")
         self.threshold, self.smallest_face, self.runtime = threshold, smallest_face, runtime or Runtime()
         self.network = self.runtime.prepare(DetectorNetwork.from_pretrained(weights))
 
@@ -66,11 +70,14 @@ class Detector:
     def _views(self, number: int, pixels: Pixels) -> Iterator[_View]:
         full = np.array(pixels.shape[1::-1])
         # However small the faces asked for, a photo is not shrunk below what a portrait needs.
-        scale, smallest = min(1, max(FINEST_FACE / self.smallest_face, 96 / full.min())), 0
+        scale, smallest = max(FINEST_FACE / self.smallest_face, min(1, 96 / full.min())), 0
+        scale = min(scale, max(1, (ENLARGED_PIXELS / full.prod()) ** 0.5))
         while True:
             size = np.maximum((full * scale).round().astype(int), 1)
-            if scale < 1:
-                pixels = cv2.resize(pixels, size.tolist(), interpolation=cv2.INTER_AREA)
+            if scale != 1:
+                pixels = cv2.resize(
+                    pixels, size.tolist(), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+                )
             last = size.min() <= 1.25 * LARGEST_FACE
             sizes = (smallest, np.inf if last else 1.25 * LARGEST_FACE)
             for (left, x0, x1), (top, y0, y1) in itertools.product(*map(_tiles, size)):

@@ -33,7 +33,7 @@ class Frame:
         to_units = to_face_units(landmarks)
         x = transform(landmarks, to_units)[:, 0]
         centre = transform(np.array([(x.min() + x.max()) / 2, 0.45]), cv2.invertAffineTransform(to_units))
-        side = max(2.1, 1.6 * np.ptp(x)) / np.linalg.norm(to_units[0, :2])
+        side = max(2.1, 1.6 * float(np.ptp(x))) / np.linalg.norm(to_units[0, :2])
         return cls(centre, float(side), float(np.arctan2(to_units[0, 1], to_units[0, 0])))
 
     @classmethod

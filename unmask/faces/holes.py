@@ -13,7 +13,7 @@ from unmask.conventions import Mask
 from unmask.faces.finder import Reading
 from unmask.faces.frame import Frame, Region
 
-MASK_THRESHOLD = 0.3  # a tight outline brings the mask back; a loose one costs only a little skin
+MASK_THRESHOLD = 0.4  # a tight outline brings the mask back; a loose one costs only a little skin
 FEATHER = 0.012  # of the face model's frame
 LEAST_AREA = 0.015
 SMALLEST_FRAME = 96

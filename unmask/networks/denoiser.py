@@ -27,13 +27,20 @@ class FaceUNet(ModelMixin, ConfigMixin):
 
     @register_to_config
     def __init__(
-        self, sample_size: int = 128, widths: Sequence[int] = (64, 128, 192), in_channels: int = 3, out_channels: int = 3
+        self,
+        sample_size: int = 128,
+        widths: Sequence[int] = (64, 128, 192),
+        in_channels: int = 3,
+        out_channels: int = 3,
     ) -> None:
         super().__init__()
         fine, detail = widths[0], 3 * widths[0] // 2
         self.trunk = CoarseStage(2 * sample_size, widths, (1, 2, 3), "self")
         self.from_noisy = conv(in_channels, fine, 4, 4, gain=0.3)
-        self.detail_from_noisy, self.detail_from_trunk = conv(in_channels, detail, 4, 4), conv(fine, detail, 1, gain=0.5)
+        self.detail_from_noisy, self.detail_from_trunk = (
+            conv(in_channels, detail, 4, 4),
+            conv(fine, detail, 1, gain=0.5),
+        )
         self.detail = Residual(detail)
         self.head = nn.Sequential(conv(detail, 16 * out_channels, gain=0.01), nn.PixelShuffle(4))
         self.hidden_widths = [block.first.out_channels for block in self.modules() if isinstance(block, Residual)]
@@ -67,4 +74,7 @@ class FaceUNet(ModelMixin, ConfigMixin):
         detail = run(self.detail_from_trunk(features) + self.detail_from_noisy(sample), self.detail)
         # Karras et al. 2022's preconditioning, with the spread of fine detail in place of the data's.
         passed = (DETAIL**2 / (sigma**2 + DETAIL**2)).view(-1, 1, 1, 1)
-        return UNet2DOutput(passed / signal.view(-1, 1, 1, 1) * sample + (1 - passed).sqrt() * (trunk.head(features) + self.head(detail)))
+        return UNet2DOutput(
+            passed / signal.view(-1, 1, 1, 1) * sample
+            + (1 - passed).sqrt() * (trunk.head(features) + self.head(detail))
+        )

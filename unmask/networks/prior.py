@@ -86,7 +86,7 @@ class Prior(nn.Module):
             name = json.loads((unet / "config.json").read_bytes()).get("_class_name", "a foreign model")
             if name not in NETWORKS:
                 raise ValueError(f"it holds {name}, not {' or '.join(NETWORKS)}")
-            ours = json.loads((folder / OURS).read_bytes()) if (folder / OURS).exists() else {"format": FORMAT}
+            ours: Any = json.loads((folder / OURS).read_bytes()) if (folder / OURS).exists() else {"format": FORMAT}
             check_format(ours)
             network, notes = NETWORKS[name].from_pretrained(
                 unet, use_safetensors=(unet / WEIGHTS).exists(), low_cpu_mem_usage=False, output_loading_info=True

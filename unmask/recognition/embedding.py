@@ -143,8 +143,9 @@ class Embedder:
         def picture(index: int, draw: bool) -> Pixels:
             return subjects[index].masked(self.seed) if draw else subjects[index].read()
 
+        located: dict[tuple[int, bool, Unmasker | None], Points | None]
         located = {(i, False, None): subjects[i].landmarks for indices in todo.values() for i in indices}
-        found = {}
+        found: dict[tuple[int, str, int], np.ndarray] = {}
         for row, indices in todo.items():
             unmasker, draw = treatments[row].unmasker, drawn and treatments[row].masked
             pictures = {i: picture(i, draw) for i in indices}
@@ -153,8 +154,8 @@ class Embedder:
                 pictures = {i: x.photo.pixels for i, x in zip(indices, unmasker.unmask(requests), strict=True)}
             new = [i for i in indices if (i, draw, unmasker) not in located]
             for i, face in zip(new, self.analyser.main_faces([pictures[i] for i in new]), strict=True):
-                located[i, draw, unmasker] = face and face[1].landmarks  # type: ignore[index, assignment]
-            landmarks = {i: points for i in indices if (points := located[i, draw, unmasker]) is not None}  # type: ignore[index]
+                located[i, draw, unmasker] = face[1].landmarks if face else None
+            landmarks = {i: points for i in indices if (points := located[i, draw, unmasker]) is not None}
             for r, recognizer in enumerate(recognizers):
                 chips = [_chip(recognizer, pictures[i], points, treatments[row].cut) for i, points in landmarks.items()]
                 vectors = dict(zip(landmarks, recognizer(chips), strict=True)) if chips else {}
@@ -164,7 +165,7 @@ class Embedder:
     def _locate(self, pictures: list[Pixels]) -> list[np.ndarray]:
         """Whether each main face wears a mask, then its landmarks; empty where there is none."""
         return [
-            np.float32(np.r_[face[0].label != WITHOUT_MASK, face[1].landmarks.ravel()] if face else [])  # type: ignore[misc]
+            np.array([face[0].label != WITHOUT_MASK, *face[1].landmarks.flat] if face else [], np.float32)
             for face in self.analyser.main_faces(pictures)
         ]
 

@@ -89,7 +89,7 @@ def load_faces(
     return FaceSet(cache, rows[~held_out], ranks[~held_out]), FaceSet(cache, rows[held_out], ranks[held_out])
 
 
-def _photos(root: Path) -> Iterator[tuple[str, list[Path | None]]]:
+def _photos(root: Path) -> Iterator[tuple[str, Sequence[Path | None]]]:
     """Each photo's name and files: itself, or its clean, masked and mask files."""
     if all((root / folder).is_dir() for folder in TRIPLE):
         clean, masked, masks = (find_images(root / folder) for folder in TRIPLE)
@@ -130,7 +130,7 @@ def _cache_tree(
     log.info("%s: %d faces, %d photos skipped", root, len(photos) - skipped, skipped)
 
 
-def _cut(files: list[Path | None], locate: Landmarker, size: int) -> list[str | bytes | None]:
+def _cut(files: Sequence[Path | None], locate: Landmarker, size: int) -> list[str | bytes | None]:
     """A cache row: a problem, or the landmarks and the encoded surroundings of the face."""
     try:
         if None in files:

@@ -82,10 +82,10 @@ class Trainer:
         with _catching_signals() as caught:
             batches, stopped_by, clock = self.batches(), 0, time.monotonic()
             while self.progress < 1 and position.step < (settings.stop_after or math.inf) and not stopped_by:
-                terms = self.step(batches)
+                own_terms = self.step(batches)
                 # One exchange a step keeps the processes agreed on the loss, the time and when to stop.
                 now = time.monotonic()
-                terms, seconds, stopped_by = self._agree(terms, now - clock, caught[-1])
+                terms, seconds, stopped_by = self._agree(own_terms, now - clock, caught[-1])
                 position.seconds, clock = position.seconds + seconds, now
                 if not math.isfinite(loss := sum(terms.values())):
                     raise self._diverged()

@@ -127,9 +127,9 @@ class Scenes:
             for left in range(0, self.size, side):
                 canvas[top : top + side, left : left + side], targets = self._tile(side, rng)
                 placed += [(target, np.array([left, top])) for target in targets]
-        example = {
+        example: Example = {
             "pixels": canvas,
-            "boxes": np.tile(np.float32([0, 0, 1, 1]), (MOST_FACES, 1)),
+            "boxes": np.tile(np.array([0, 0, 1, 1], np.float32), (MOST_FACES, 1)),
             "points": np.zeros((MOST_FACES, 5, 2), np.float32),
             "labels": np.full(MOST_FACES, NO_LABEL),
             "kinds": np.full(MOST_FACES, ABSENT),

@@ -73,7 +73,7 @@ class Denoising(Task):
             problem = Problem(
                 truth, ~hole, denoise, schedule, lambda: torch.empty_like(truth).normal_(generator=generator)
             )
-            fills.append(sampler(problem))  # type: ignore[operator]
+            fills.append(sampler(problem))
         return {"error": _loss(model, batch)}, torch.cat([*fills, truth], 3)
 
 

@@ -131,7 +131,7 @@ class Detection(Task):
         for pixels, logit, classes, boxes, _ in zip(batch["pixels"].cpu(), *proposals, strict=True):
             colours = [("lime", "red", "yellow")[index] for index in classes[logit > 0].argmax(1).tolist()]
             picture = pixels.permute(2, 0, 1)
-            pictures.append(draw_bounding_boxes(picture, boxes[logit > 0], colors=colours) if colours else picture)  # type: ignore[arg-type]
+            pictures.append(draw_bounding_boxes(picture, boxes[logit > 0], colors=colours) if colours else picture)
         return {**terms, "error": torch.stack(list(terms.values())).sum()}, torch.stack(pictures) / 127.5 - 1
 
     def _losses(self, raw: Tensor, batch: Batch) -> dict[str, Tensor]:

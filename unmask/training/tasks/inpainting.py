@@ -85,8 +85,7 @@ class Inpainting(Task):
         small, result = self.model(truth, batch["hole"].float(), refine=self.features is not None)
         error = (small - F.avg_pool2d(truth, 2)).abs()
         terms = {"coarse_l1": mean_within(error, F.max_pool2d(scored, 2)).mean()}
-        if self.features is not None:
-            terms |= self.fill_terms(truth, torch.where(batch["scored"], result, truth), batch)
+        terms |= self.fill_terms(truth, torch.where(batch["scored"], result, truth), batch)
         return {name: term * self.weights.get(name, 1) for name, term in terms.items()}
 
     def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
@@ -100,8 +99,9 @@ class Inpainting(Task):
         return scores, torch.cat([truth * (1 - hole), result, truth], 3)
 
     def fill_terms(self, truth: Tensor, result: Tensor, batch: Batch) -> dict[str, Tensor]:
-        """The unweighted losses on the refined result."""
-        assert self.features is not None
+        """The unweighted losses on the result at full size."""
+        if self.features is None:
+            return {}
         face, filled_face = self._lower_face(truth), self._lower_face(result)
         window, filled_window = self._windows(truth, batch["focus"]), self._windows(result, batch["focus"])
         terms = {"l1": mean_within((result - truth).abs(), batch["scored"].float()).mean()}

@@ -116,7 +116,9 @@ def _maybe_straps(pixels: Pixels, mask: Mask) -> Mask:
     zone[max(rows.min() - size // 6, 0) : int(np.quantile(rows, 0.85))] = True
     zone[:, int(np.quantile(columns, 0.15)) : int(np.quantile(columns, 0.85))] = False
     wider_than_a_strap = np.ones((size // 24 | 1,) * 2, np.uint8)
-    light, dark = (cv2.morphologyEx(pixels, x, wider_than_a_strap).max(2) for x in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT))
+    light, dark = (
+        cv2.morphologyEx(pixels, x, wider_than_a_strap).max(2) for x in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT)
+    )
     return zone & (np.maximum(light, dark) > 16)
 
 

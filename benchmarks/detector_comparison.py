@@ -47,8 +47,8 @@ def main(data: Path) -> None:
     scenes = held_out(read_labels(data / "scenes"))[1]
     pictures, face_free = [read_pixels(scene.path) for scene in scenes], read_folder(data / "face-free/measure")
     print(f"{len(scenes)} scenes, {sum(len(scene.labels) for scene in scenes)} faces")
-    for name in ("own", "yunet", "mtcnn"):
-        config = compose_config("detect", [f"detector={name}"]).detector
+    for name in ("own", "own detector.smallest_face=8", "yunet", "mtcnn"):
+        config = compose_config("detect", f"detector={name}".split()).detector
         find, thorough = instantiate(config), FaceAnalyser(instantiate(config, threshold=LOWEST_SCORE))
         found = [[face.record() for face in faces] for faces in each(thorough.find, pictures)]
         scores = score_detections(scenes, found, config.threshold)
@@ -57,7 +57,7 @@ def main(data: Path) -> None:
         print(f"{name}: face AP50 {scores.face.ap50:.3f}, mAP50 {scores.map50:.3f}, {milliseconds:.1f} ms a scene")
         print("  ", {label: (x.labelled, round(x.ap50, 3)) for label, x in scores.classes.items()}, scores.sizes)
         print(f"   face-free pictures given a face: {sum(map(bool, each(find, face_free)))} of {len(face_free)}")
-        for folder in ("mfr2", "lfw"):
+        for folder in ("mfr2", "lfw") if name in ("own", "yunet") else ():
             portraits = read_folder(data / folder)
             count = sum(map(has_main_face, each(find, portraits), portraits))
             print(f"   main faces of {folder}: {count} of {len(portraits)}")

@@ -8,7 +8,7 @@ init: shipped
 task:
   _target_: unmask.training.tasks.identity.Identity
   weights:
-    identity: 0.5
+    identity: 2
 
 trainer:
   steps: 4000

@@ -43,11 +43,11 @@ class Detector:
     def __init__(
         self,
         weights: str | Path | None = None,
-        threshold: float = 0.4,
+        threshold: float = 0.45,
         runtime: Runtime | None = None,
-        smallest_face: float = 8,
+        smallest_face: float = FINEST_FACE,
     ) -> None:
-        """A larger `smallest_face`, in pixels, saves time by its square."""
+        """Faces of `smallest_face` pixels are scaled to the size that the network is sure of."""
         if not smallest_face > 0:
             raise UnmaskError(f"smallest_face must be above 0, not {smallest_face}")
         self.threshold, self.smallest_face, self.runtime = threshold, smallest_face, runtime or Runtime()

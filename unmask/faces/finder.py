@@ -12,7 +12,7 @@ import numpy as np
 
 from data_synth.landmarks import Points, transform
 from unmask.conventions import Pixels
-from unmask.faces.detector import FINEST_FACE, Detector
+from unmask.faces.detector import Detector
 from unmask.faces.face import LABELS, WITHOUT_MASK, Face, FaceFinder, main_face
 from unmask.faces.frame import Frame
 from unmask.networks.segmenter import Segmenter
@@ -46,7 +46,7 @@ class FaceAnalyser:
     ) -> None:
         """By default the shipped detector and face model; `segmenter` is a model folder."""
         self.runtime, self.weights = runtime or Runtime(), segmenter
-        self.detector = detector or Detector(runtime=self.runtime, smallest_face=FINEST_FACE)
+        self.detector = detector or Detector(runtime=self.runtime)
 
     @functools.cached_property
     def segmenter(self) -> Segmenter:

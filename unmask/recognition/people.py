@@ -14,7 +14,7 @@ from unmask.errors import UnmaskError
 from unmask.evaluation.folders import comparable
 from unmask.files import find_images, read_text
 
-BARE_WORDS = {"nomask", "withoutmask", "none", "bare", "unmasked"}
+BARE_WORDS = {"no", "nomask", "without", "withoutmask", "none", "bare", "unmasked"}
 MOST_PAIRS = 50_000  # of each kind, when no pair file chooses them
 
 
@@ -98,11 +98,8 @@ def _read_labels(path: Path, numbered: _Numbered) -> Iterator[tuple[str, str | N
     for where, cells in _lines(path):
         if len(cells) < 3 or not cells[1].isdecimal():
             raise UnmaskError(f"{where} should be `name, 1, mask_type` or `name, 1, no-mask`")
-        kind = " ".join(cells[2:])
-        yield (
-            numbered.find(cells[0], cells[1], where),
-            None if re.sub("[-_ ]", "", kind.lower()) in BARE_WORDS else kind,
-        )
+        is_bare = re.sub(r"[\W_]", "", cells[2].lower()) in BARE_WORDS
+        yield numbered.find(cells[0], cells[1], where), None if is_bare else cells[2]
 
 
 def _all_pairs(person: np.ndarray, seed: int) -> np.ndarray:

@@ -94,3 +94,15 @@ def test_the_report_keeps_file_names_as_text(tmp_path):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "&lt;i&gt;50%.jpg" in page and page.count("image/svg+xml") == 2
     assert r"50\%" in (tmp_path / "report.tex").read_text(encoding="utf-8")
+
+
+def test_a_face_in_doubt_competes_in_each_class():
+    photo = LabelledPhoto("a", Path("a.jpg"), np.array([[0.0, 0, 10, 10]]), [LABELS[2]])
+    face = {
+        "box": [0, 0, 10, 10],
+        "score": 0.9,
+        "label": LABELS[0],
+        "chances": dict(zip(LABELS, (0.6, 0, 0.4), strict=True)),
+    }
+    scores = score_detections([photo], [[face]], 0.5).classes[LABELS[2]]
+    assert (scores.ap50, scores.recall) == pytest.approx((1, 0))

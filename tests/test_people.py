@@ -52,7 +52,9 @@ def test_a_bad_pair_file_is_named_with_its_cause(root, text, message):
 
 def test_labels_say_which_photos_wear_a_mask(root):
     lines = [
-        f"{name}, {n}, {'cloth' if n == 2 else 'No-Mask'}, checked" for name in ("Ada_Byron", "Zoë", "Bo") for n in (1, 2, 10)
+        f"{name}, {n}, {'cloth' if n == 2 else 'No-Mask'}, checked"
+        for name in ("Ada_Byron", "Zoë", "Bo")
+        for n in (1, 2, 10)
     ]
     assert read(root, "\n".join(["name,index,type", *lines]), "labels").mask_types == [None, "cloth", None] * 3
     with pytest.raises(UnmaskError, match="no line for Ada_Byron/Ada_Byron_0001"):

@@ -14,7 +14,7 @@ from PIL import Image
 from unmask.conventions import BLANK, Mask, Pixels, to_pixels
 from unmask.errors import UnmaskError
 from unmask.faces.compositing import cut_out, paste
-from unmask.faces.face import WITH_MASK, WITHOUT_MASK, WORN_WRONGLY, Face
+from unmask.faces.face import WITHOUT_MASK, Face
 from unmask.faces.finder import FaceAnalyser, Reading
 from unmask.faces.holes import Hole, given_holes, predicted_hole
 from unmask.images import ImageSource, Photo, read_mask, read_photo, write_png
@@ -80,7 +80,7 @@ class _Fill(NamedTuple):
 
 
 class Unmasker:
-    def __init__(self, inpainter: Inpainter, analyser: FaceAnalyser, grow: float = 0.02, min_face: float = 20) -> None:
+    def __init__(self, inpainter: Inpainter, analyser: FaceAnalyser, grow: float = 0.024, min_face: float = 20) -> None:
         """Predicted masks are grown by `grow` of the face's size; faces under `min_face` pixels are left."""
         if not 0 <= grow <= 1:
             raise UnmaskError(f"grow must lie between 0 and 1, a share of the face's size, not {grow}")
@@ -150,13 +150,14 @@ class Unmasker:
         outcomes, holes = [BARE if face.label == WITHOUT_MASK else TOO_SMALL for face in faces], []
         for index, reading in read:
             # The face model looks closer than the detector; it needs to be surer only to overrule "bare".
-            if reading.bare_chance > (0.1 if faces[index].label == WITHOUT_MASK else 0.7):
-                faces[index], outcomes[index] = replace(faces[index], label=WITHOUT_MASK), BARE
+            seems_bare = faces[index].label == WITHOUT_MASK
+            if reading.bare_chance > (0.1 if seems_bare else 0.5):
+                faces[index], outcomes[index] = faces[index] if seems_bare else reading.relabel(faces[index]), BARE
                 continue
             hole = predicted_hole(reading, request.photo.pixels.shape, self.grow, self.inpainter.frame)
-            if hole and faces[index].label == WITHOUT_MASK:
-                faces[index] = replace(faces[index], label=WORN_WRONGLY if reading.label == WORN_WRONGLY else WITH_MASK)
-            outcomes[index] = UNMASKED if hole else BARE if faces[index].label == WITHOUT_MASK else NO_OUTLINE
+            if hole and seems_bare:
+                faces[index] = reading.relabel(faces[index])
+            outcomes[index] = UNMASKED if hole else BARE if seems_bare else NO_OUTLINE
             holes += [hole] if hole else []
         return faces, outcomes, holes
 

@@ -41,7 +41,7 @@ def draw_masks(pixels: Pixels, survey: Survey, seed: int, style: str | None = No
         drawn = draw_mask(masked[region], landmarks, np.random.default_rng([seed, number]), style, wear)
         masked[region] = drawn.pixels
         mask[region] |= drawn.hole
-        worn = replace(face, label=WITH_MASK if drawn.wear == "proper" else WORN_WRONGLY)
+        worn = replace(face, label=WITH_MASK if drawn.wear == "proper" else WORN_WRONGLY, chances=None)
         records.append(
             {**worn.record(), "style": drawn.style, "wear": drawn.wear, "yaw": round(head_turn(landmarks), 1)}
         )

@@ -80,7 +80,8 @@ def score_detections(photos: Sequence[LabelledPhoto], found: Sequence[Found], th
     guesses = [_ranked(faces) for faces in found]
     pairs = _Pairs(*map(np.concatenate, zip(*map(_pair, truths, guesses), strict=True)))
     matrices = np.stack([pairs.confusion(value) for value in (threshold, *THRESHOLDS)])
-    by_class, merged = _precisions(guesses, truths), _precisions(_one_class(guesses), _one_class(truths))
+    per_class = [_ranked(_under_each_label(faces)) for faces in found]
+    by_class, merged = _precisions(per_class, truths), _precisions(_one_class(guesses), _one_class(truths))
     classes = {label: _class_scores(matrices, slice(i, i + 1), by_class.get(i)) for i, label in enumerate(LABELS)}
     return DetectionScores(
         photos=len(photos),
@@ -105,6 +106,16 @@ def _ranked(faces: Found) -> dict[str, torch.Tensor]:
     faces = sorted(faces, key=lambda face: -face["score"])
     scores = torch.tensor([face["score"] for face in faces], dtype=torch.float64)
     return _tensors([face["box"] for face in faces], [face["label"] for face in faces]) | {"scores": scores}
+
+
+def _under_each_label(faces: Found) -> Found:
+    """As in COCO's practice, a face in doubt competes in each class that it may belong to."""
+    return [
+        face | {"label": label, "score": face["score"] * chance}
+        for face in faces
+        for label, chance in face.get("chances", {face["label"]: 1}).items()
+        if face["score"] * chance >= LOWEST_SCORE
+    ]
 
 
 def _one_class(photos: list[dict[str, torch.Tensor]]) -> list[dict[str, torch.Tensor]]:

@@ -43,7 +43,7 @@ class Detector:
     def __init__(
         self,
         weights: str | Path | None = None,
-        threshold: float = 0.45,
+        threshold: float = 0.5,
         runtime: Runtime | None = None,
         smallest_face: float = FINEST_FACE,
     ) -> None:
@@ -138,6 +138,7 @@ def merge(rows: np.ndarray, shape: tuple[int, ...]) -> list[Face]:
         mean = np.average(voters, 0, voters[:, -1] ** 2)
         box = mean[:4].clip(0, np.tile(shape[1::-1], 2))
         if (box[2:] > box[:2]).all():
-            faces.append(Face(box, mean[4:14].reshape(5, 2), float(rows[0, -1]), LABELS[mean[14:17].argmax()]))
+            points, chances = mean[4:14].reshape(5, 2), mean[14:17]
+            faces.append(Face(box, points, float(rows[0, -1]), LABELS[chances.argmax()], chances))
         rows = rows[(overlap < 0.35) & (shared < 0.75 * np.minimum(areas, areas[0]))]
     return faces

@@ -39,6 +39,9 @@ class Reading:
     def label(self) -> str:
         return LABELS[self.label_chances.argmax()]
 
+    def relabel(self, face: Face) -> Face:
+        return replace(face, label=self.label, chances=self.label_chances)
+
 
 class FaceAnalyser:
     def __init__(
@@ -57,9 +60,7 @@ class FaceAnalyser:
         found = self.detector(photos)
         unlabelled = [(x, face) for x, faces in zip(photos, found, strict=True) for face in faces if not face.label]
         readings = iter(self.read(unlabelled))
-        return [
-            [face if face.label else replace(face, label=next(readings).label) for face in faces] for faces in found
-        ]
+        return [[face if face.label else next(readings).relabel(face) for face in faces] for faces in found]
 
     def read(self, faces: Sequence[tuple[Pixels, Face]]) -> list[Reading]:
         """Detectors differ in how they box a face; where the landmarks call for another frame, it is read again."""

@@ -45,6 +45,8 @@ def predicted_hole(reading: Reading, shape: tuple[int, ...], grow: float, framin
     # Small pieces nearby are straps that hair has cut off; large ones are a neighbour's mask.
     near = np.bincount(parts[_distance_to(body[parts]) < size / 8], minlength=len(stats)) > 0
     kept = (body | (near & (areas < LEAST_AREA * size**2)))[parts].view(np.uint8)
+    # Fabric has no narrow notches: they are prints or glare that the model took for something else.
+    kept = cv2.morphologyEx(kept, cv2.MORPH_CLOSE, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size // 12 | 1,) * 2))
     outlines, _ = cv2.findContours(kept, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     cv2.drawContours(kept, outlines, -1, (1,), cv2.FILLED)
 

@@ -38,4 +38,4 @@ def main(data: Path, output: Path, names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:] or ["coarse", "gan", "identity"])
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:] or ["gan", "identity"])

@@ -3,6 +3,6 @@ _target_: unmask.inpainters.diffusion.DiffusionInpainter
 sampler: unmask.inpainters.diffusion.conditional.conditional
 conditional: true
 steps: 8
-eta: 0
+eta: 1
 weights: null  # a prior's folder or hf://owner/name; null is the shipped one
 crop: null  # unmask or ffhq; null is the one saved with the prior

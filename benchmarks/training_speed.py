@@ -14,6 +14,7 @@ from pathlib import Path
 import cv2
 from measuring import link_photos, run_command, seconds
 
+from unmask.cli import keep_freed_memory
 from unmask.cli.jobs import compose_config
 from unmask.cli.train import build_trainer
 from unmask.files import find_images
@@ -29,10 +30,11 @@ def train(trainer, batches, steps: int) -> None:
 
 
 def main(root: Path, scratch: Path) -> None:
+    keep_freed_memory()  # as the command does; the plain step gets it too
     print("| Recipe | Images/s | Plain | Ratio | Data's share | Examples/s a core |\n|---|---|---|---|---|---|")
     for name in ("gan", "coarse", "segmenter", "detector"):
         speeds = []
-        for settings in (PLAIN, []):
+        for settings in (PLAIN, []) + (["trainer.compile=true"],) * (name == "gan"):
             cfg = compose_config("train", [f"experiment={name}", f"data.root={root}", f"output={scratch}", *settings])
             trainer = build_trainer(cfg, Shards())
             batches, images = trainer.batches(), STEPS * cfg.trainer.batch_size
@@ -46,6 +48,10 @@ def main(root: Path, scratch: Path) -> None:
         print(
             f"| {name} | {speeds[1]:.1f} | {speeds[0]:.1f} | {speeds[1] / speeds[0]:.2f} | {share:.0%} | {alone:.0f} |"
         )
+        if name == "gan":
+            print(
+                f"| gan, compiled | {speeds[2]:.1f} | {speeds[0]:.1f} | {speeds[2] / speeds[0]:.2f} | | |", flush=True
+            )
 
     tables = "".join(path.read_text() for path in root.parent.glob("landmarks*.csv"))
     rows = dict(line.split(",", 1) for line in tables.splitlines() if "," in line)

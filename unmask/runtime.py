@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -15,6 +16,19 @@ from unmask.devices import has_fast_bfloat16, pick_device
 from unmask.networks.trunk import fold_batch_norms
 
 Network = TypeVar("Network", bound=nn.Module)
+
+
+@contextmanager
+def half_the_cores() -> Iterator[None]:
+    """For jobs whose own threads do most of the work: the libraries' idle threads would spin in their way."""
+    for_torch, for_opencv = torch.get_num_threads(), cv2.getNumThreads()
+    torch.set_num_threads(max(1, for_torch // 2))
+    cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(for_torch)
+        cv2.setNumThreads(for_opencv)
 
 
 class Runtime:

@@ -15,6 +15,7 @@ from unmask.faces.face import WITH_MASK, WITHOUT_MASK, WORN_WRONGLY, Face, main_
 from unmask.faces.finder import FaceAnalyser, Reading
 from unmask.folders import NO_FACE, OK, FolderOptions, Record, Stages, Summary, process_folder, seed_of
 from unmask.images import Photo, write_png
+from unmask.runtime import half_the_cores
 
 MIN_FACE = 28
 Survey = list[tuple[Face, Reading | None]]
@@ -77,4 +78,5 @@ def synthesize_folder(
         return {"status": OK, "faces": pair.faces}
 
     stages = Stages(lambda _, photo: photo, lambda photos: finder.survey([x.pixels for x in photos], MIN_FACE), save)
-    return process_folder(Path(input), folder, stages, options or FolderOptions())
+    with half_the_cores():
+        return process_folder(Path(input), folder, stages, options or FolderOptions())

@@ -7,9 +7,11 @@ Imports are late so that `--help` and mistakes in the settings are answered befo
 from __future__ import annotations
 
 import argparse
+import ctypes
 import importlib
 import io
 import os
+import platform
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -65,6 +67,7 @@ def _run(command: str, options: argparse.Namespace) -> int:
         print("---\n".join(OmegaConf.to_yaml(job.cfg) for job in jobs), end="")
         return 0
     require_values(jobs)
+    keep_freed_memory()
     run = importlib.import_module(f"unmask.cli.{command}").run
     status = 0
     with assign_outputs(command, jobs, options.multirun):
@@ -73,6 +76,14 @@ def _run(command: str, options: argparse.Namespace) -> int:
                 print(f"job {number}: {job.description}", file=sys.stderr)
             status = max(status, run(job.cfg) or 0)
     return status
+
+
+def keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel, and faulting it in again takes a tenth of a CPU run or more."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)  # mallopt(3)
+        libc.mallopt(mmap_threshold, 32 << 20)
+        libc.mallopt(trim_threshold, 512 << 20)
 
 
 def _top_parser() -> argparse.ArgumentParser:

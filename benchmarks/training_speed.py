@@ -34,7 +34,7 @@ def main(root: Path, scratch: Path) -> None:
     print("| Recipe | Images/s | Plain | Ratio | Data's share | Examples/s a core |\n|---|---|---|---|---|---|")
     for name in ("gan", "coarse", "segmenter", "detector"):
         speeds = []
-        for settings in (PLAIN, []) + (["trainer.compile=true"],) * (name == "gan"):
+        for settings in (PLAIN, []):
             cfg = compose_config("train", [f"experiment={name}", f"data.root={root}", f"output={scratch}", *settings])
             trainer = build_trainer(cfg, Shards())
             batches, images = trainer.batches(), STEPS * cfg.trainer.batch_size
@@ -48,10 +48,6 @@ def main(root: Path, scratch: Path) -> None:
         print(
             f"| {name} | {speeds[1]:.1f} | {speeds[0]:.1f} | {speeds[1] / speeds[0]:.2f} | {share:.0%} | {alone:.0f} |"
         )
-        if name == "gan":
-            print(
-                f"| gan, compiled | {speeds[2]:.1f} | {speeds[0]:.1f} | {speeds[2] / speeds[0]:.2f} | | |", flush=True
-            )
 
     tables = "".join(path.read_text() for path in root.parent.glob("landmarks*.csv"))
     rows = dict(line.split(",", 1) for line in tables.splitlines() if "," in line)

@@ -31,7 +31,7 @@ for name in sys.argv[1].split(","):
 
 @pytest.fixture(scope="module")
 def settings(face_tree):
-    # Muon rounds to bfloat16, which would hide the comparison in noise.
+    # Muon magnifies rounding in the directions that have no gradient, which would hide the comparison.
     return [
         f"data.root={face_tree}",
         f"data.cache_dir={face_tree.parent}",

@@ -50,7 +50,9 @@ class Trainer:
         self.share = settings.share_of_batch(accelerator.num_processes)
         layout = torch.channels_last if settings.channels_last else torch.contiguous_format
         self.task = task.to(accelerator.device, memory_format=layout).train()  # type: ignore[call-overload]
-        optimizer = MuonAdam(task, settings.muon, settings.betas, settings.weight_decay)
+        optimizer = MuonAdam(
+            task, settings.muon, settings.betas, settings.weight_decay, accelerator.mixed_precision == "bf16"
+        )
         self.wrapped, self.optimizer = accelerator.prepare(task, optimizer)
         if settings.compile:
             self.wrapped = torch.compile(self.wrapped)
@@ -114,7 +116,10 @@ class Trainer:
             pin_memory=accelerator.device.type == "cuda",
             worker_init_fn=_prepare_worker,
         )
-        return (send_to_device(batch, accelerator.device, non_blocking=loader.pin_memory) for batch in loader)
+        for batch in loader:
+            if "pixels" in batch and not self.settings.channels_last:  # convolutions follow their input's layout
+                batch["pixels"] = batch["pixels"].movedim(-1, 1).contiguous().movedim(1, -1)
+            yield send_to_device(batch, accelerator.device, non_blocking=loader.pin_memory)
 
     def step(self, batches: Iterator[Batch]) -> dict[str, torch.Tensor]:
         """One update of the weights and of their average."""

@@ -5,15 +5,13 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
-from unmask.devices import has_fast_bfloat16
-
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 
 
-def orthogonalize(matrix: Tensor, steps: int = 5) -> Tensor:
+def orthogonalize(matrix: Tensor, bfloat16: bool = False, steps: int = 5) -> Tensor:
     """The matrix with its singular values pushed to about 1."""
     wide = matrix if len(matrix) <= matrix.shape[1] else matrix.T
-    x = (wide / (wide.norm() + 1e-12)).to(torch.bfloat16 if has_fast_bfloat16(matrix.device) else torch.float32)
+    x = (wide / (wide.norm() + 1e-12)).to(torch.bfloat16 if bfloat16 else torch.float32)
     a, b, c = NEWTON_SCHULZ
     for _ in range(steps):
         gram = x @ x.T
@@ -24,9 +22,12 @@ def orthogonalize(matrix: Tensor, steps: int = 5) -> Tensor:
 class MuonAdam(torch.optim.Optimizer):
     """Orthogonal updates are scaled to the size of Adam's (Liu 2025), so one learning rate serves both."""
 
-    def __init__(self, task: nn.Module, muon: bool, betas: tuple[float, float], weight_decay: float) -> None:
+    def __init__(
+        self, task: nn.Module, muon: bool, betas: tuple[float, float], weight_decay: float, bfloat16: bool = False
+    ) -> None:
         trained = [parameter for parameter in task.parameters() if parameter.requires_grad]
         super().__init__(trained, {"lr": 0.0, "muon": muon, "betas": tuple(betas), "weight_decay": weight_decay})
+        self.bfloat16 = bfloat16
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
@@ -52,6 +53,6 @@ class MuonAdam(torch.optim.Optimizer):
             else:
                 # Moving the channels last makes the flattening free for channels-last weights.
                 ahead = gradient.lerp(state["mean"], beta1).movedim(1, -1)
-                update = orthogonalize(ahead.flatten(1))
+                update = orthogonalize(ahead.flatten(1), self.bfloat16)
                 scale = 0.2 * max(update.shape) ** 0.5
                 parameter.add_(update.reshape(ahead.shape).movedim(-1, 1), alpha=-rate * scale)

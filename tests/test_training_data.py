@@ -47,8 +47,9 @@ def test_a_users_triples_supply_the_mask(load, faces, masked, tmp_path):
         green = np.where(drawn.hole[..., None], np.uint8([0, 255, 0]), pixels)
         for folder, picture in (("clean", pixels), ("masked", green), ("masks", drawn.hole)):
             write_png(tmp_path / f"own/{folder}/{number}.png", picture)
-    example = DrawnMasks(load(tmp_path / "own")[0], 128, bare=0, blanked=0).draw(0, np.random.default_rng(0))
-    red, green, _ = np.median(example["pixels"][example["mask"][0]], 0)
+    source = DrawnMasks(load(tmp_path / "own")[0], 128, bare=0, blanked=0)
+    examples = [source.draw(0, np.random.default_rng(seed)) for seed in range(5)]  # one may be turned grey
+    red, green, _ = np.median(np.vstack([x["pixels"][x["mask"][0]] for x in examples]), 0)
     assert green > red + 100
 
 

@@ -114,7 +114,7 @@ def _under_each_label(faces: Found) -> Found:
         face | {"label": label, "score": face["score"] * chance}
         for face in faces
         for label, chance in face.get("chances", {face["label"]: 1}).items()
-        if face["score"] * chance >= LOWEST_SCORE
+        if label == face["label"] or face["score"] * chance >= LOWEST_SCORE
     ]
 
 

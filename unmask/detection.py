@@ -34,7 +34,7 @@ from unmask.folders import (
     refuse_inside,
 )
 from unmask.images import Photo, encode_thumbnail
-from unmask.parallel import launched_processes, prefetch_map
+from unmask.parallel import launched_processes, prefetch_map, read_ahead
 from unmask.video import VideoFrame, VideoReader, is_video, write_video
 
 log = logging.getLogger(__name__)
@@ -103,8 +103,7 @@ def detect_video(
                 add_frame(replace(frame, pixels=draw_faces(frame.pixels, faces)))
             note(f"{input.stem}/{number}", {"frame": number, "seconds": round(frame.seconds, 3), **_outcome(faces)})
 
-        workers, source = int(options.overlap), _batches(iter(video), options.batch_size)
-        batches = itertools.takewhile(bool, prefetch_map(lambda _: next(source, []), itertools.count(), workers, 1))
+        workers, batches = int(options.overlap), read_ahead(_batches(iter(video), options.batch_size), options.overlap)
         saved = prefetch_map(save, itertools.chain.from_iterable(map(work, batches)), workers, 4)
         for _ in tqdm(stack.enter_context(closing(saved)), total=video.frames, unit="frame", disable=None, leave=False):
             pass

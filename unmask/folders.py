@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import json
 import os
 import sys
@@ -18,7 +17,7 @@ from tqdm import tqdm
 from unmask.errors import UnmaskError
 from unmask.files import atomic_write, claim_output, find_images
 from unmask.images import Photo, read_photo
-from unmask.parallel import Shards, prefetch_map
+from unmask.parallel import Shards, prefetch_map, read_ahead
 
 Record = dict[str, Any]
 Loaded = TypeVar("Loaded")
@@ -109,8 +108,7 @@ def process_folder(input: Path, output: Path, stages: Stages[Any, Any], options:
         done = iter(stages.work(good) if good else [])
         return [(name, loaded, None if isinstance(loaded, UnmaskError) else next(done)) for name, loaded in batch]
 
-    workers, source = int(options.overlap), _batches(chunks, stages.load)
-    batches = itertools.takewhile(bool, prefetch_map(lambda _: next(source, []), itertools.count(), workers, 1))
+    workers, batches = int(options.overlap), read_ahead(_batches(chunks, stages.load), options.overlap)
     progress = tqdm(total=sum(map(len, chunks)), unit="photo", disable=None if shards.is_main else True, leave=False)
     with progress, (output / f".results-{shards.rank}.jsonl").open("a") as journal:
         for records in prefetch_map(finish, map(work, batches), 2 * workers, 1):

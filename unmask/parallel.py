@@ -5,9 +5,9 @@ from __future__ import annotations
 import atexit
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from itertools import count, islice, takewhile
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from unmask.errors import UnmaskError
@@ -37,6 +37,11 @@ def prefetch_map(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def read_ahead(batches: Iterator[list[Item]], on_thread: bool) -> Iterator[list[Item]]:
+    """The same batches, none of them empty, each made on a thread while the one before it is in use."""
+    return takewhile(bool, prefetch_map(lambda _: next(batches, []), count(), int(on_thread), 1))
 
 
 def launched_processes() -> int:

@@ -13,7 +13,8 @@ from torch import Tensor, nn
 
 from unmask.conventions import Pixels, to_signed
 from unmask.devices import has_fast_bfloat16, pick_device
-from unmask.networks.trunk import fold_batch_norms
+from unmask.networks.trunk import ResNetTrunk, fold_batch_norms
+from unmask.networks.trunk_int8 import Int8Trunk, has_fast_int8
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -32,7 +33,7 @@ def half_the_cores() -> Iterator[None]:
 
 
 class Runtime:
-    """Tuned is channels-last, with batch norms folded, in bfloat16 where it is native. Untuned is plain float32."""
+    """Tuned is channels-last, with batch norms folded, in bfloat16 and int8 where native. Untuned is float32."""
 
     def __init__(self, device: str = "auto", tuned: bool = True) -> None:
         self.device, self.tuned = pick_device(device), tuned
@@ -43,6 +44,9 @@ class Runtime:
         """Make a network ready for inference, in place."""
         network.eval().requires_grad_(False)
         if self.tuned:
+            trunk = getattr(network, "trunk", None)
+            if isinstance(trunk, ResNetTrunk) and has_fast_int8(self.device):
+                network.trunk = Int8Trunk(trunk, self.dtype)
             fold_batch_norms(network)
         return network.to(self.device, self.dtype, memory_format=self.layout)  # type: ignore[call-overload]
 

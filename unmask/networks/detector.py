@@ -42,7 +42,7 @@ class DetectorNetwork(StoredNetwork):
 
     def forward(self, images: Tensor) -> Tensor:
         """(N, 3, H, W), sides multiples of 32, to raw outputs (N, H / 8, W / 8, 18) for `decode`."""
-        _, middle, deep = self.trunk(images)
+        middle, deep = self.trunk(images, finest=1)
         deep = self.from_deep(deep)
         deep = self.deep(deep + F.interpolate(self.context(deep), scale_factor=2))
         middle = self.middle(self.from_middle(middle) + F.interpolate(deep, scale_factor=2))

@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils import fuse_conv_bn_eval
 
+GAIN, OFFSET = 2.2, 0.22  # ImageNet's normalisation of a [-1, 1] picture, averaged over the channels
+
 
 class BasicBlock(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
@@ -35,13 +37,12 @@ class ResNetTrunk(nn.Module):
             )
         )
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Features at strides 4, 8 and 16."""
-        # 2.2 x + 0.22 is ImageNet's normalisation of a [-1, 1] picture, averaged over the channels.
-        stem = F.relu(F.max_pool2d(self.bn1(self.conv1(2.2 * images + 0.22)), 3, 2, 1), inplace=True)
+    def forward(self, images: Tensor, finest: int = 0) -> list[Tensor]:
+        """Features at strides 4, 8 and 16, from the `finest`th on."""
+        stem = F.relu(F.max_pool2d(self.bn1(self.conv1(GAIN * images + OFFSET)), 3, 2, 1), inplace=True)
         fine = self.layer1(stem)
         middle = self.layer2(fine)
-        return fine, middle, self.layer3(middle)
+        return [fine, middle, self.layer3(middle)][finest:]
 
 
 def conv_norm(inputs: int, outputs: int, kernel: int = 3, dilation: int = 1) -> nn.Sequential:

@@ -72,7 +72,7 @@ def unmask_folder(
             pair = np.hstack([_shrink(request.photo.pixels), _shrink(result.photo.pixels)])
             temporary.write_bytes(encode_thumbnail(pair, 2 * PREVIEW_SIDE, generated=bool(result.mask.any())))
         faces = [{**face.record(), "outcome": x} for face, x in zip(result.faces, result.outcomes, strict=True)]
-        return {**_status(result, unmasker.min_face), "faces": faces}
+        return {**describe(result, unmasker.min_face), "faces": faces}
 
     stages = Stages(load, lambda requests: unmasker.unmask(requests, samples), save)
     summary = process_folder(input, output, stages, options or FolderOptions())
@@ -80,7 +80,8 @@ def unmask_folder(
     return summary
 
 
-def _status(result: Result, min_face: float) -> Record:
+def describe(result: Result, min_face: float) -> Record:
+    """The `status` of a photo, and its `reason` where one applies."""
     why = {TOO_SMALL: f"under {min_face:g} px", NO_OUTLINE: "with a mask that could not be outlined"}
     left = [f"{count} {reason}" for outcome, reason in why.items() if (count := result.outcomes.count(outcome))]
     if left:

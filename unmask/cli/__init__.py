@@ -21,6 +21,7 @@ from unmask.conventions import DISCLAIMER
 COMMANDS = {
     "demo": "mask a public-domain portrait, unmask it and score the result",
     "sample": "remove the masks from a photo or a folder of photos",
+    "ui": "try methods on a photo in the browser, and correct its mask with a brush",
     "synth": "draw masks on bare faces, to make pairs",
     "train": "train a model",
     "detect": "find faces and say which wear a mask",

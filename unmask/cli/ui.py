@@ -1,0 +1,46 @@
+"""`unmask ui`."""
+
+from __future__ import annotations
+
+import os
+import signal
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from hydra.utils import instantiate
+from omegaconf import DictConfig
+
+from unmask.cli.building import build_analyser, sample_configs
+from unmask.errors import UnmaskError
+from unmask.extras import package_folder
+from unmask.files import claim_output
+from unmask.pipeline import Unmasker
+from unmask.ui.workbench import Workbench
+
+
+def run(cfg: DictConfig) -> None:
+    package_folder("gradio", "ui")
+    configs, analyser = sample_configs(cfg), build_analyser(cfg)
+    if not configs:
+        raise UnmaskError("methods= must name a method")
+    if not (isinstance(cfg.port, int) and 0 < cfg.port < 2**16):
+        raise UnmaskError(f"port must be a whole number from 1 to 65535, not {cfg.port}")
+
+    def build(method: DictConfig) -> Unmasker:
+        return Unmasker(instantiate(method), analyser, cfg.grow, cfg.min_face)
+
+    methods = {name: partial(build, config.method) for name, config in configs.items()}
+    output = claim_output(Path(cfg.output), resume=True)  # each save makes a new folder in it
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Gradio keeps uploads in a folder that other users can read, for ever. This one is private, and goes on exit.
+    with tempfile.TemporaryDirectory(prefix="unmask-ui-") as scratch:
+        os.environ.update(GRADIO_TEMP_DIR=scratch, GRADIO_ANALYTICS_ENABLED="False")
+        from unmask.ui.page import build_page, serve
+
+        page = build_page(Workbench(methods, Path(scratch), output))
+        print(f"Starting at http://127.0.0.1:{cfg.port}; Ctrl-C ends it.", flush=True)
+        try:
+            serve(page, cfg.port, cfg.browser)
+        except OSError as error:
+            raise UnmaskError(f"port {cfg.port} cannot be used; name another with port=") from error

@@ -3,3 +3,4 @@ data:
   limit: 1000     # faces from each folder, evenly spaced; null takes all
 output: null      # gets model.npz; null makes a new folder under outputs/
 overwrite: false
+resume: false     # finish an interrupted run in output=

@@ -25,3 +25,4 @@ device: auto
 tuned: true             # false runs the methods in plain float32
 output: null            # null makes a new folder under outputs/
 overwrite: false
+resume: false           # finish an interrupted run in output=

@@ -18,3 +18,4 @@ device: auto
 seed: 0
 output: null          # gets images/ and masks/; null makes a new folder under outputs/
 overwrite: false
+resume: false         # finish an interrupted run in output=

@@ -27,3 +27,4 @@ examples: 2           # faces shown for each of best, median and worst; 0 keeps 
 
 output: null          # null makes a new folder under outputs/
 overwrite: false
+resume: false         # finish an interrupted run in output=

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from unmask.errors import UnmaskError
@@ -17,8 +18,11 @@ from unmask.inpainters import Inpainter
 from unmask.parallel import Shards
 from unmask.pipeline import Unmasker
 from unmask.reporting import ReportOptions, report_folders
+from unmask.reports.writers import write_json
 from unmask.sampling import unmask_folder
 from unmask.synthesis import synthesize_folder
+
+SECONDS = ".seconds.json"  # written once a method has finished
 
 
 def compare_methods(
@@ -32,22 +36,28 @@ def compare_methods(
     real: Path | None = None,
     baselines: bool = True,
     overwrite: bool = False,
+    resume: bool = False,
 ) -> Summary:
     """Leaves the pairs in `output/pairs` and each method's results in `output/methods/NAME`.
 
     Each method is built when its turn comes, so that only one is in memory.
     """
     refuse_inside(faces, output)
-    pairs, writing = output / "pairs", FolderOptions(overwrite=overwrite)
-    synthesize_folder(faces, pairs, seed, analyser=analyser, options=writing)
+    pairs, shards = output / "pairs", Shards()
+    for stale in output.glob(f"methods/*/{SECONDS}") if shards.is_main and not resume else ():
+        stale.unlink()
+    synthesize_folder(faces, pairs, seed, analyser=analyser, options=FolderOptions(overwrite, resume))
     face_count, left_out = _account_for(pairs)
 
     seconds = {}
     for name, build in methods.items():
-        unmasker, masks = Unmasker(build(), analyser), pairs / "masks" if true_masks else None
-        start = time.perf_counter()
-        unmask_folder(unmasker, pairs / "masked", output / "methods" / name, masks, seed, writing)
-        seconds[name] = (time.perf_counter() - start) / face_count
+        timed = output / "methods" / name / SECONDS
+        if not shards.on_main(timed.exists):  # a method that was cut short starts again, or its time would be wrong
+            unmasker, masks = Unmasker(build(), analyser), pairs / "masks" if true_masks else None
+            start = time.perf_counter()
+            unmask_folder(unmasker, pairs / "masked", timed.parent, masks, seed, FolderOptions(overwrite or resume))
+            shards.on_main(partial(write_json, timed, time.perf_counter() - start))
+        seconds[name] = float(shards.on_main(timed.read_text)) / face_count
 
     results = {name: output / "methods" / name / "images" for name in methods}
     predicted = {} if true_masks else {name: images.with_name("masks") for name, images in results.items()}
@@ -57,7 +67,7 @@ def compare_methods(
         + ("The methods were given the true masks." if true_masks else "The methods predicted the masks.")
         + " Each made one draw.",
         "Time": f"Files in to files out, finding faces included and loading the method not, over {face_count:,} "
-        f"faces, in {Shards().world} process(es) on {analyser.runtime.device}.",
+        f"faces, in {shards.world} process(es) on {analyser.runtime.device}.",
     }
     return report_folders(folders, output, replace(options, seconds_per_face=seconds, notes=notes, left_out=left_out))
 

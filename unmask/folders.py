@@ -141,19 +141,32 @@ def _batches(
 
 def begin_output(output: Path, options: FolderOptions) -> set[str]:
     """Claim the output; gives the names that an earlier run finished, if resuming."""
-    claim_output(output, options.overwrite, options.resume)
-    settings, path = json.loads(json.dumps({"format": FORMAT, **(options.settings or {})})), output / SETTINGS
-    if options.resume and path.exists():
-        before = json.loads(path.read_bytes())
-        if changed := [key for key in settings if before.get(key, settings[key]) != settings[key]]:
-            raise UnmaskError(f"cannot resume: {', '.join(changed)} changed since {path} was written")
+    if continues_run(output / SETTINGS, options):
         return {name for name, status in merge_journals(output, None).items() if status != FAILED}
-    claim_output(output, options.overwrite)  # resuming is no licence to write over another program's files
     for stale in journal_paths(output):
         stale.unlink()
-    with atomic_write(path) as temporary:
-        temporary.write_text(json.dumps(settings, indent=2) + "\n")
+    record_run(output / SETTINGS, options)
     return set()
+
+
+def continues_run(record: Path, options: FolderOptions) -> bool:
+    """Claim the folder of a run's record. True if resuming a run with these very settings, and False for a new one."""
+    resuming = options.resume and record.exists()
+    claim_output(record.parent, options.overwrite, resuming)  # resuming is no licence to replace another's files
+    if resuming:
+        before, settings = json.loads(record.read_bytes()), json.loads(_recorded(options))
+        if changed := [key for key in settings if before.get(key, settings[key]) != settings[key]]:
+            raise UnmaskError(f"cannot resume: {', '.join(changed)} changed since {record} was written")
+    return resuming
+
+
+def record_run(record: Path, options: FolderOptions) -> None:
+    with atomic_write(record) as temporary:
+        temporary.write_text(_recorded(options))
+
+
+def _recorded(options: FolderOptions) -> str:
+    return json.dumps({"format": FORMAT, **(options.settings or {})}, indent=2) + "\n"
 
 
 def journal_paths(output: Path) -> list[Path]:

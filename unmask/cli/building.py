@@ -11,7 +11,8 @@ from omegaconf import DictConfig, OmegaConf
 
 from unmask.cli.jobs import compose_config
 from unmask.faces.finder import FaceAnalyser
-from unmask.folders import FolderOptions
+from unmask.folders import FolderOptions, continues_run, record_run
+from unmask.parallel import Shards
 from unmask.runtime import Runtime
 
 # Keys that may change on resuming, since they do not affect the result.
@@ -26,9 +27,25 @@ def build_analyser(cfg: DictConfig, **detector_options: Any) -> FaceAnalyser:
 
 
 def folder_options(cfg: DictConfig) -> FolderOptions:
+    return FolderOptions(cfg.overwrite, cfg.resume, cfg.batch_size if cfg.tuned else 1, cfg.tuned, _settings(cfg))
+
+
+def begin_run(cfg: DictConfig, command: str) -> bool:
+    """Claim `output` for a command that is not a job over a folder. True if it continues an earlier run."""
+    record = Path(cfg.output, f".{command}.json")
+    options = FolderOptions(cfg.overwrite, cfg.resume, settings=_settings(cfg))
+
+    def begin() -> bool:
+        if not (resuming := continues_run(record, options)):
+            record_run(record, options)
+        return resuming
+
+    return Shards().on_main(begin)
+
+
+def _settings(cfg: DictConfig) -> dict[str, Any]:
     plain = cast(dict[str, Any], OmegaConf.to_container(cfg, resolve=True))
-    settings = {key: value for key, value in plain.items() if key not in INCIDENTAL}
-    return FolderOptions(cfg.overwrite, cfg.resume, cfg.batch_size if cfg.tuned else 1, cfg.tuned, settings)
+    return {key: value for key, value in plain.items() if key not in INCIDENTAL}
 
 
 def sample_configs(cfg: DictConfig) -> dict[str, DictConfig]:

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from omegaconf import DictConfig
 
+from unmask.cli.building import begin_run
 from unmask.comparison import compare_methods
 from unmask.conventions import DISCLAIMER
 from unmask.faces.finder import FaceAnalyser
-from unmask.files import claim_output
 from unmask.images import read_pixels, write_png
 from unmask.inpainters import load_inpainter
 from unmask.portraits import portraits
@@ -21,7 +21,8 @@ NO_DOWNLOAD = ("psnr", "ssim", "mae", "niqe_face", "iou")
 
 
 def run(cfg: DictConfig) -> None:
-    output, faces = claim_output(Path(cfg.output), cfg.overwrite), portraits()
+    begin_run(cfg, "demo")
+    output, faces = Path(cfg.output), portraits()
     for name, pixels in faces.items():
         write_png(output / "portraits" / f"{name}.png", pixels)
     report = output / "report"

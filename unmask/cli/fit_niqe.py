@@ -9,10 +9,11 @@ from pathlib import Path
 from omegaconf import DictConfig
 from tqdm import tqdm
 
+from unmask.cli.building import begin_run
 from unmask.conventions import Pixels
 from unmask.errors import UnmaskError
 from unmask.evaluation.niqe_face import FaceNiqe
-from unmask.files import claim_output, find_images
+from unmask.files import find_images
 from unmask.images import read_pixels
 
 
@@ -23,8 +24,8 @@ def run(cfg: DictConfig) -> int:
         found = list(find_images(Path(root)).values())
         count = min(len(found), cfg.data.limit or len(found))
         paths += [found[i * len(found) // count] for i in range(count)]
-    model_path = claim_output(Path(cfg.output), cfg.overwrite) / "model.npz"
-    failures = []
+    begin_run(cfg, "fit_niqe")
+    model_path, failures = Path(cfg.output, "model.npz"), []
 
     def readable_faces() -> Iterator[Pixels]:
         for path in tqdm(paths, "fitting", disable=None):

@@ -8,10 +8,9 @@ from pathlib import Path
 from hydra.utils import instantiate
 from omegaconf import DictConfig
 
-from unmask.cli.building import build_analyser, optional_names, optional_path, sample_configs
+from unmask.cli.building import begin_run, build_analyser, optional_names, optional_path, sample_configs
 from unmask.errors import UnmaskError
 from unmask.evaluation.groups import read_csv_groups
-from unmask.files import claim_output
 from unmask.networks.eum import EUM
 from unmask.parallel import Shards
 from unmask.recognition.embedding import Embedder
@@ -34,8 +33,8 @@ def run(cfg: DictConfig) -> int:
         if cfg.eum_weights:
             raise UnmaskError(notes["EUM"])
         notes["EUM"] += " To add its row, run `unmask train experiment=eum` and pass eum_weights=."
-    shards = Shards()
-    output = shards.on_main(lambda: claim_output(Path(cfg.output), cfg.overwrite))
+    begin_run(cfg, "gain")  # what an interrupted run has done is in the cache of embeddings
+    shards, output = Shards(), Path(cfg.output)
     embedder = Embedder(build_analyser(cfg), cfg.seed, optional_path(cfg.cache_dir))
     options = GainOptions(cfg.draw_masks, cfg.discard_below, cfg.classical, eum, groups)
     (gain,) = measure_gain(people, methods, [recognizer], embedder, options)

@@ -9,7 +9,8 @@ from hydra.utils import instantiate
 from omegaconf import DictConfig
 
 from unmask.annotations import LabelledPhoto, held_out, read_labels
-from unmask.files import claim_output, find_images
+from unmask.cli.building import begin_run
+from unmask.files import find_images
 from unmask.runtime import Runtime
 from unmask.training.faces import load_faces
 from unmask.training.labelling import CROP_SIZE, label_photos
@@ -18,14 +19,14 @@ from unmask.training.teacher import Teacher
 
 
 def run(cfg: DictConfig) -> None:
-    photos: list[Path | LabelledPhoto] = list(find_images(Path(cfg.input)).values())
+    photos: list[Path | LabelledPhoto] = list(find_images(Path(cfg.input), exclude=Path(cfg.output)).values())
     if cfg.scenes_root:
         photos += held_out(read_labels(Path(cfg.scenes_root), classes=cfg.classes), cfg.held_out)[0]
-    output = claim_output(Path(cfg.output), cfg.overwrite)
+    output, resuming = Path(cfg.output), begin_run(cfg, "label")
     torch.manual_seed(cfg.seed)
     teacher = Teacher(cfg.teacher.size, Runtime(cfg.device))
     faces, _ = load_faces(size=256, **cfg.data)
     teacher.fit(DrawnMasks(faces, CROP_SIZE, blanked=0), cfg.teacher.examples, cfg.seed)
-    counts = label_photos(photos, instantiate(cfg.detector), teacher, output)
+    counts = label_photos(photos, instantiate(cfg.detector), teacher, output, resuming)
     print(", ".join(f"{count} {label}" for label, count in counts.most_common()) or "No faces were found")
     print(f"Pass them to `unmask train experiment=segmenter` as data.real_root={output}")

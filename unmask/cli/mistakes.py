@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sqlite3
 
 from hydra.errors import HydraException, InstantiationException, MissingConfigException
 from omegaconf.errors import InterpolationResolutionError, MissingMandatoryValue
@@ -29,6 +30,8 @@ def describe_mistake(error: BaseException) -> str | None:
         case HydraException() | InterpolationResolutionError():
             unknown = re.match(r"Could not override '(.+?)'\.", first_line)
             return f"there is no key '{unknown[1]}'; --help lists the keys" if unknown else first_line
+        case sqlite3.OperationalError() | sqlite3.DatabaseError(sqlite_errorname="SQLITE_NOTADB" | "SQLITE_CORRUPT"):
+            return f"the cache cannot be used ({first_line}); free some space, delete it, or name another cache_dir="
         case OSError():
             return f"{error.strerror}: {error.filename}" if error.filename else error.strerror or first_line
     return None

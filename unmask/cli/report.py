@@ -10,12 +10,11 @@ from pathlib import Path
 from hydra.utils import instantiate
 from omegaconf import DictConfig
 
-from unmask.cli.building import build_analyser, optional_names, optional_path, sample_configs
+from unmask.cli.building import begin_run, build_analyser, optional_names, optional_path, sample_configs
 from unmask.errors import UnmaskError
 from unmask.evaluation.catalog import read_metric_names
 from unmask.evaluation.folders import Folders
 from unmask.evaluation.summary import Summary
-from unmask.files import claim_output
 from unmask.parallel import Shards
 from unmask.reporting import ReportOptions, locate_folders, report_folders
 from unmask.reports.document import Cell
@@ -29,8 +28,7 @@ def run(cfg: DictConfig) -> int:
     from_faces, from_results = (cfg.faces, cfg.methods), (cfg.pred, cfg.truth, cfg.masks, cfg.masked, cfg.pred_masks)
     if not (cfg.pred or all(from_faces)) or (any(from_faces) and any(from_results)):
         raise UnmaskError("give either pred= (with truth= and masks= if you have them), or faces= and methods=")
-    shards = Shards()
-    output = shards.on_main(lambda: claim_output(Path(cfg.output), cfg.overwrite))
+    shards, output, resuming = Shards(), Path(cfg.output), begin_run(cfg, "report")
     options = ReportOptions(
         metrics=optional_names(cfg.metrics),
         groups=optional_path(cfg.groups),
@@ -40,7 +38,7 @@ def run(cfg: DictConfig) -> int:
         niqe_face_path=optional_path(cfg.niqe_face_path),
         device=cfg.device,
     )
-    summary = _compare(cfg, output, options) if cfg.faces else report_folders(_locate(cfg), output, options)
+    summary = _compare(cfg, options, resuming) if cfg.faces else report_folders(_locate(cfg), output, options)
     if shards.is_main:
         _print(summary, output)
     return 1 if summary.problems else 0
@@ -54,7 +52,7 @@ def _locate(cfg: DictConfig) -> Folders:
     return locate_folders(pred, truth, masks, masked, pred_masks, real, cfg.baselines)
 
 
-def _compare(cfg: DictConfig, output: Path, options: ReportOptions) -> Summary:
+def _compare(cfg: DictConfig, options: ReportOptions, resuming: bool) -> Summary:
     """Each method runs as `unmask sample method=NAME` would."""
     from unmask.comparison import compare_methods
 
@@ -64,7 +62,7 @@ def _compare(cfg: DictConfig, output: Path, options: ReportOptions) -> Summary:
     return compare_methods(
         Path(cfg.faces),
         {name: partial(instantiate, sample.method) for name, sample in samples.items()},
-        output,
+        Path(cfg.output),
         build_analyser(next(iter(samples.values()))),
         options,
         true_masks=cfg.true_masks,
@@ -72,6 +70,7 @@ def _compare(cfg: DictConfig, output: Path, options: ReportOptions) -> Summary:
         real=optional_path(cfg.real),
         baselines=cfg.baselines,
         overwrite=cfg.overwrite,
+        resume=resuming,
     )
 
 

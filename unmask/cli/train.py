@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 import os
 import shutil
@@ -58,8 +59,8 @@ def build_trainer(cfg: DictConfig, shards: Shards) -> Trainer:
     accelerator = _accelerator(settings.precision, cfg.tracker)
     # Bound beforehand, the paths are not parsed again as config.
     load_examples = instantiate(cfg.examples, _partial_=True, _convert_="all")
-    shards.on_main(lambda: len(load_examples(plain["data"])) if shards.world > 1 else 0)  # fills the cache once
-    examples = load_examples(plain["data"])
+    examples = functools.cache(lambda: load_examples(plain["data"]))
+    shards.on_main(lambda: len(examples()))  # fills the cache on disk before the other processes read it
     torch.manual_seed(cfg.seed)
     start = {}
     if cfg.init:
@@ -69,8 +70,8 @@ def build_trainer(cfg: DictConfig, shards: Shards) -> Trainer:
     if cfg.backbone and not cfg.init:
         load_backbone(task.model, cfg.backbone)
     recipe = {key: value for key, value in _flatten(plain).items() if key not in INCIDENTAL}
-    recipe |= {"number of training examples": len(examples[0])}
-    return Trainer(task, examples, settings, accelerator, Path(cfg.output), recipe)
+    recipe |= {"number of training examples": len(examples()[0])}
+    return Trainer(task, examples(), settings, accelerator, Path(cfg.output), recipe)
 
 
 def _accelerator(precision: str, tracker: str | None) -> Accelerator:
@@ -92,7 +93,9 @@ def _resume(trainer: Trainer, allow_changes: bool) -> None:
         logging.getLogger("unmask").info("%s has no checkpoint yet; starting from step 0", trainer.output)
         return
     before, now = state["recipe"], trainer.recipe
-    changes = [f"{key} was {before[key]}, is {now[key]}" for key in now if key in before and before[key] != now[key]]
+    changes = [
+        f"{key} was {before.get(key)}, is {now.get(key)}" for key in now | before if before.get(key) != now.get(key)
+    ]
     if changes and not allow_changes:
         raise UnmaskError(f"the run has changed ({'; '.join(changes)}); undo that, or pass allow_changes=true")
     try:

@@ -22,6 +22,7 @@ from unmask.training.teacher import BATCH, Teacher, snap_to_edges
 CROP_SIZE = 160
 MARGIN = 1.15  # of the segmenter's frame, to leave room for jitter
 SMALLEST_FACE = {WITH_MASK: 32, None: 32}  # pixels; the rarer classes are kept from 20
+UNFINISHED = "unfinished"  # an empty file, so that training does not take half a run for a whole one
 UPRIGHT = np.array([(0, 0), (1, 0), (0.5, 0.5), (0, 1), (1, 1)])
 log = logging.getLogger(__name__)
 
@@ -46,11 +47,12 @@ def _crops(photos: Sequence[Path | LabelledPhoto], find: FaceFinder) -> Iterator
 
 
 def label_photos(
-    photos: Sequence[Path | LabelledPhoto], find: FaceFinder, teacher: Teacher, output: Path
+    photos: Sequence[Path | LabelledPhoto], find: FaceFinder, teacher: Teacher, output: Path, resume: bool = False
 ) -> Counter[str]:
     """Write images/LABEL/NAME.png and masks/LABEL/NAME.png. Faces the teacher is unsure of are only counted."""
-    counts: Counter[str] = Counter()
-    crops = _crops(photos, find)
+    done = {path.stem: path.parent.name for path in output.glob("masks/*/[!.]*.png") if resume}
+    counts, crops = Counter(done.values()), (crop for crop in _crops(photos, find) if crop[0] not in done)
+    (output / UNFINISHED).touch()
     while batch := list(islice(crops, BATCH)):
         for (name, crop, label), chance in zip(batch, teacher([crop for _, crop, _ in batch]), strict=True):
             # A bare face is taken only on its publisher's word: the teacher's misses would teach the same misses.
@@ -60,4 +62,5 @@ def label_photos(
             if mask is not None:
                 write_png(output / "images" / label / f"{name}.png", crop)
                 write_png(output / "masks" / label / f"{name}.png", mask)
+    (output / UNFINISHED).unlink()
     return counts

@@ -25,7 +25,7 @@ from unmask.images import read_mask, read_pixels
 from unmask.networks.segmenter import Segmenter
 from unmask.training.augment import crop_face, degrade, draw_hole, recolour
 from unmask.training.faces import FaceSet, TrainingFace, load_faces
-from unmask.training.labelling import MARGIN
+from unmask.training.labelling import MARGIN, UNFINISHED
 from unmask.training.losses import mean_within
 from unmask.training.task import Batch, Example, Examples, Mixture, Task
 
@@ -146,7 +146,8 @@ def examples(data: Mapping[str, Any], size: int, real_share: float) -> tuple[Exa
         (path, Path(real_root, "masks", f"{name}.png"), name.partition("/")[0])
         for name, path in find_images(Path(real_root, "images")).items()
     ]
-    if not all(mask.exists() and label in LABELS for _, mask, label in files) or len(files) < 2:
+    is_cut = Path(real_root, UNFINISHED).exists() or len(files) < 2
+    if is_cut or not all(mask.exists() and label in LABELS for _, mask, label in files):
         raise UnmaskError(f"data.real_root={real_root} is not a whole output of `unmask label`")
     real_validation = files[::25]
     del files[::25]

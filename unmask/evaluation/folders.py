@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from unmask.conventions import Mask, Pixels
@@ -72,7 +73,7 @@ def comparable(name: str) -> str:
 def flat_fill(pixels: Pixels, hole: Mask) -> Pixels:
     """Fill the hole with the mean colour outside it."""
     filled = pixels.copy()
-    filled[hole] = 128 if hole.all() else np.rint(pixels[~hole].mean(axis=0))
+    filled[hole] = 128 if hole.all() else np.rint(cv2.mean(pixels, (~hole).view(np.uint8))[:3])
     return filled
 
 

@@ -2,39 +2,41 @@
 
 from __future__ import annotations
 
+import itertools
+import math
+
+import cv2
 import numpy as np
 import torch
-from torchmetrics.functional.image import peak_signal_noise_ratio, structural_similarity_index_measure
+from torchmetrics.functional.image import structural_similarity_index_measure
 
 from unmask.conventions import Mask, Pixels
 from unmask.evaluation.catalog import Score
 
 EMPTY_HOLE = "the mask is empty"
 _SSIM_BORDER = 5
-_SSIM_STRIP = 512  # rows at a time, as torchmetrics holds some fifty float copies of what it is given
+_SSIM_TILE = 256  # a tile at a time, as torchmetrics holds some fifty float copies of what it is given
 
 
 def psnr(result: Pixels, truth: Pixels, hole: Mask | None = None) -> Score:
     """Infinite for identical pixels."""
-    if hole is not None:
-        result, truth = result[hole], truth[hole]
-    if truth.size == 0:
-        return EMPTY_HOLE
-    return peak_signal_noise_ratio(torch.tensor(result).float(), torch.tensor(truth).float(), data_range=255.0).item()
+    error = _mean_error(result, truth, hole, cv2.NORM_L2SQR)
+    return error if isinstance(error, str) else 10 * math.log10(255**2 / error) if error else math.inf
 
 
 def mae(result: Pixels, truth: Pixels, hole: Mask | None = None) -> Score:
-    if hole is not None:
-        result, truth = result[hole], truth[hole]
-    return float(np.abs(result.astype(np.int16) - truth).mean()) if truth.size else EMPTY_HOLE
+    return _mean_error(result, truth, hole, cv2.NORM_L1)
 
 
 def ssim(result: Pixels, truth: Pixels, hole: Mask | None = None) -> tuple[Score, Score]:
     """For the whole picture and for the hole, from one map."""
     if min(truth.shape[:2]) <= 2 * _SSIM_BORDER:
         return ("smaller than the 11 px window",) * 2
-    tops, rows = range(0, len(truth) - 2 * _SSIM_BORDER, _SSIM_STRIP), _SSIM_STRIP + 2 * _SSIM_BORDER
-    similarity = np.concatenate([_ssim_map(result[top : top + rows], truth[top : top + rows]) for top in tops])
+    similarity = np.ones(_without_border(truth).shape[:2], np.float32)
+    for corner in itertools.product(*(range(0, side, _SSIM_TILE) for side in similarity.shape)):
+        tile = tuple(slice(at, at + _SSIM_TILE + 2 * _SSIM_BORDER) for at in corner)
+        if not np.array_equal(result[tile], truth[tile]):  # most of a large photo is left as it was
+            similarity[tuple(slice(at, at + _SSIM_TILE) for at in corner)] = _ssim_map(result[tile], truth[tile])
     whole = float(similarity.mean(dtype=np.float64))
     if hole is None or not hole.any():
         return whole, EMPTY_HOLE
@@ -50,6 +52,12 @@ def iou(predicted: Mask, true: Mask) -> float:
 def dice(predicted: Mask, true: Mask) -> float:
     jaccard = iou(predicted, true)
     return 2 * jaccard / (1 + jaccard)
+
+
+def _mean_error(result: Pixels, truth: Pixels, hole: Mask | None, norm: int) -> Score:
+    """OpenCV sums the bytes exactly, with no copy in floats."""
+    count = truth.size if hole is None else 3 * int(np.count_nonzero(hole))
+    return cv2.norm(result, truth, norm, None if hole is None else hole.view(np.uint8)) / count if count else EMPTY_HOLE
 
 
 def _ssim_map(result: Pixels, truth: Pixels) -> np.ndarray:

@@ -19,7 +19,7 @@ from unmask.images import read_pixels
 
 
 def stand_in(photos: list[Path]) -> None:
-    models = package_folder("face_recognition_models", "dlib") / "models"
+    models = package_folder("face_recognition_models") / "models"
     find, locate = (
         dlib.get_frontal_face_detector(),
         dlib.shape_predictor(str(models / "shape_predictor_68_face_landmarks.dat")),

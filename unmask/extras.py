@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import importlib
+import importlib.metadata
 import importlib.util
+import shlex
 from pathlib import Path
 from types import ModuleType
 
@@ -15,9 +17,16 @@ def require(module: str, extra: str) -> ModuleType:
     return importlib.import_module(module)
 
 
-def package_folder(module: str, extra: str) -> Path:
+def package_folder(module: str, extra: str | None = None) -> Path:
     """Where a package is installed, without importing it."""
     spec = importlib.util.find_spec(module)
     if spec is None or spec.origin is None:
-        raise UnmaskError(f'this needs {module}: in the unmask checkout, run pip install ".[{extra}]"')
+        remedy = f"run pip install {shlex.join(_requirements(extra))}" if extra else "install unmask again"
+        raise UnmaskError(f"this needs {module}: {remedy}")
     return Path(spec.origin).parent
+
+
+def _requirements(extra: str) -> list[str]:
+    """The extra's own packages, since `unmask[extra]` would fetch whatever an index has under our name."""
+    lines = (line.partition(";") for line in importlib.metadata.requires("unmask") or [])
+    return [requirement for requirement, _, marker in lines if marker.replace("'", '"').endswith(f'"{extra}"')]

@@ -11,8 +11,8 @@ from unmask.images import read_pixels
 
 def portraits() -> dict[str, Pixels]:
     """Each is 256 px square."""
-    collins = read_pixels(package_folder("skimage", "dev") / "data/astronaut.png")
-    hopper = read_pixels(package_folder("matplotlib", "dev") / "mpl-data/sample_data/grace_hopper.jpg")
+    collins = read_pixels(package_folder("skimage") / "data/astronaut.png")
+    hopper = read_pixels(package_folder("matplotlib") / "mpl-data/sample_data/grace_hopper.jpg")
     return {
         "collins": collins[:256, 96:352].copy(),
         "hopper": cv2.resize(hopper[20:440, 55:475], (256, 256), interpolation=cv2.INTER_AREA),

@@ -58,7 +58,7 @@ class Recognizer:
 
 
 def dlib_network() -> DlibResNet:
-    models = package_folder("face_recognition_models", "dlib") / "models"
+    models = package_folder("face_recognition_models") / "models"
     with torch.random.fork_rng([]):
         return DlibResNet((models / "dlib_face_recognition_resnet_model_v1.dat").read_bytes())
 

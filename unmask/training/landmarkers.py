@@ -32,7 +32,7 @@ def dlib() -> Landmarker:
     from unmask.faces.yunet import YuNet
 
     library, find = require("dlib", "dlib"), YuNet()
-    models = package_folder("face_recognition_models", "dlib") / "models"
+    models = package_folder("face_recognition_models") / "models"
     predict = library.shape_predictor(str(models / "shape_predictor_68_face_landmarks.dat"))
 
     def locate(pixels: Pixels) -> Points | None:

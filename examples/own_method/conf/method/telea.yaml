@@ -1,0 +1,2 @@
+_target_: telea.Telea
+radius: 3

@@ -80,7 +80,7 @@ def _ridge(face: Points, wear: str, forward: Points, drop: float, rng: np.random
 def _straps(jaw: Points, corners: Points, outward: float, headband: bool, rng: np.random.Generator) -> list[Points]:
     """One side's two straps; `jaw` runs from that side's ear to the chin."""
     if headband:
-        reach = rng.uniform(0.05, 0.3)
+        reach = rng.uniform(0, 0.07)  # past the face's edge they go behind the head
         ends = [jaw[0] + (outward * reach, rng.uniform(-0.3, -0.05)), jaw[3] + (outward * reach, rng.uniform(0, 0.1))]
     else:
         reach = rng.uniform(0.02, 0.12)

@@ -1,7 +1,8 @@
 PYTHON ?= python3
+DATA ?= data
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint benchmark
 
 demo: .venv/.installed
 	$(BIN)/python -m unmask demo
@@ -13,6 +14,9 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+benchmark: .venv/.installed-dev
+	$(BIN)/python benchmarks/speed.py $(DATA)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

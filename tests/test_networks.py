@@ -5,10 +5,14 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from unmask.errors import UnmaskError
+from unmask.faces.frame import Frame
 from unmask.networks.detector import DetectorNetwork
-from unmask.networks.generator import Generator
+from unmask.networks.generator import Draft, Generator
+from unmask.networks.segmenter import Segmenter
 from unmask.networks.stored import SHIPPED
 from unmask.networks.trunk import fold_batch_norms
+from unmask.networks.trunk_int8 import Int8Trunk, has_fast_int8
+from unmask.runtime import Runtime
 from unmask.training.losses import adversarial, ssim
 from unmask.training.optimizer import MuonAdam, orthogonalize
 
@@ -99,3 +103,21 @@ def test_without_muon_the_optimizer_is_adamw():
             layer.weight.grad = gradient.clone()
             optimizer.step()
     torch.testing.assert_close(ours.weight, theirs.weight)
+
+
+@pytest.mark.skipif(not has_fast_int8(torch.device("cpu")), reason="needs a CPU with VNNI")
+@pytest.mark.parametrize("kind", [DetectorNetwork, Segmenter])
+def test_the_int8_trunk_is_near_the_float_one_and_alike_in_any_batch(kind, faces):
+    trunk = kind.from_pretrained().trunk.requires_grad_(False)
+    images, quick = Runtime("cpu").images([x[:, :224] for x, _ in faces]), Int8Trunk(trunk, torch.float32)
+    for exact, together, alone in zip(trunk(images), quick(images), quick(images[1:]), strict=True):
+        assert (together - exact).norm() < 0.08 * exact.norm() and torch.equal(together[1:], alone)
+
+
+def test_an_absent_draft_changes_nothing_and_a_faint_one_is_followed(faces):
+    generator, (pixels, landmarks) = Generator.from_pretrained().requires_grad_(False), faces[0]
+    truth, holes = Runtime("cpu").images([Frame.of_landmarks(landmarks).crop(pixels, 256)]), torch.zeros(1, 1, 256, 256)
+    holes[..., 110:200, 70:186] = 1
+    noisy = torch.nn.functional.avg_pool2d(truth, 2) + 0.3 * torch.randn(1, 3, 128, 128)
+    absent, faint = (generator(truth, holes, draft=Draft(noisy, torch.tensor([x])))[1] for x in (torch.inf, 0.3))
+    assert torch.equal(absent, generator(truth, holes)[1]) and (faint - truth).norm() < 0.8 * (absent - truth).norm()

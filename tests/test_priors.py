@@ -14,7 +14,7 @@ from unmask.networks.prior import Prior
 from unmask.networks.stored import SHIPPED
 from unmask.runtime import Runtime
 
-SAMPLERS = sorted(x.stem for x in (CONFIG_DIR / "method").glob("*.yaml") if "DiffusionInpainter" in x.read_text())
+SAMPLERS = sorted(x.stem for x in (CONFIG_DIR / "method").glob("*.yaml") if "sampler:" in x.read_text())
 # google/ddpm-celebahq-256's architecture, with fewer channels.
 GOOGLE = {
     "sample_size": 256,
@@ -92,9 +92,9 @@ def test_a_prior_cannot_name_code_to_run(tmp_path):
 def test_a_face_depends_on_its_seed_and_not_on_its_batch(method):
     inpainter = load_inpainter(method, steps=3, jump_length=1, repeats=1 + ("tt" in method))
     inpainter.prepare(Runtime("cpu", tuned=False))
-    holes = torch.zeros(3, 1, 128, 128)
+    holes = torch.zeros(3, 1, inpainter.size, inpainter.size)
     holes[0, :, 30:], holes[1:, :, 64:, 30:90] = 1, 1
-    images = 0.3 * (1 - holes).expand(3, 3, 128, 128)
+    images = 0.3 * (1 - holes).expand(-1, 3, -1, -1)
     together, alone = inpainter(images, holes, [5, 6, 7]), inpainter(images[1:2], holes[1:2], [6])
     torch.testing.assert_close(together[1:2], alone, atol=2e-3, rtol=0)
     assert not torch.equal(together[1], together[2]) and torch.equal(together * (1 - holes), images)

@@ -13,7 +13,7 @@ from unmask.training.tasks.identity import chips
 
 def test_dlibs_network_in_pytorch_agrees_with_dlib(faces):
     dlib, ours = pytest.importorskip("dlib"), recognizers.dlib("cpu")
-    weights = package_folder("face_recognition_models", "") / "models/dlib_face_recognition_resnet_model_v1.dat"
+    weights = package_folder("face_recognition_models") / "models/dlib_face_recognition_resnet_model_v1.dat"
     crops = [ours.chip(*face) for face in faces]
     expected = np.array(dlib.face_recognition_model_v1(str(weights)).compute_face_descriptor(crops))
     np.testing.assert_allclose(ours(crops), expected / np.linalg.norm(expected, axis=1, keepdims=True), atol=1e-5)

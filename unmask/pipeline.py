@@ -11,14 +11,19 @@ import numpy as np
 import torch
 from PIL import Image
 
+from unmask.bundle import Bundle
 from unmask.conventions import BLANK, Mask, Pixels, to_pixels
 from unmask.errors import UnmaskError
 from unmask.faces.compositing import cut_out, paste
+from unmask.faces.detector import Detector
 from unmask.faces.face import WITHOUT_MASK, Face
 from unmask.faces.finder import FaceAnalyser, Reading
 from unmask.faces.holes import Hole, given_holes, predicted_hole
 from unmask.images import ImageSource, Photo, read_mask, read_photo, write_png
 from unmask.inpainters import Inpainter, load_inpainter
+from unmask.networks.detector import DetectorNetwork
+from unmask.networks.hub import Pushable
+from unmask.networks.segmenter import Segmenter
 from unmask.runtime import Runtime
 
 UNMASKED, BARE, TOO_SMALL, NO_OUTLINE, OUTSIDE_MASK = "unmasked", "bare", "too_small", "no_outline", "outside_mask"
@@ -79,7 +84,9 @@ class _Fill(NamedTuple):
     rng: np.random.Generator
 
 
-class Unmasker:
+class Unmasker(Pushable):
+    bundle: Bundle | None = None
+
     def __init__(self, inpainter: Inpainter, analyser: FaceAnalyser, grow: float = 0.024, min_face: float = 20) -> None:
         """Predicted masks are grown by `grow` of the face's size; faces under `min_face` pixels are left."""
         if not 0 <= grow <= 1:
@@ -89,11 +96,33 @@ class Unmasker:
 
     @classmethod
     def from_pretrained(
-        cls, weights: str | Path | None = None, method: str = "gan", device: str = "auto", **options: Any
+        cls, weights: str | Path | None = None, method: str | None = None, device: str = "auto", **options: Any
     ) -> Unmasker:
-        """The shipped models. `weights` and `options` replace the method's own settings."""
-        options |= {"weights": weights} if weights else {}
-        return cls(load_inpainter(method, **options), FaceAnalyser(runtime=Runtime(device)))
+        """The shipped models, or a folder or the hub's `owner/name` that holds the method's model or a saved Unmasker.
+
+        `options` are `detector_weights`, `segmenter_weights`, `grow`, `min_face` and the method's own settings.
+        """
+        saved = Bundle.find(weights) if weights else None
+        if saved and method not in (None, saved.method):
+            raise UnmaskError(f"{weights} was saved with the method {saved.method}, not {method}")
+        start = saved or Bundle(method or "gan", {"weights": weights} if weights else {})
+        bundle, runtime = Bundle(start.method, start.options | options), Runtime(device)
+        rest = dict(bundle.options)
+        detector = Detector(rest.pop("detector_weights", None), runtime=runtime)
+        analyser = FaceAnalyser(detector, rest.pop("segmenter_weights", None), runtime)
+        own = {key: rest.pop(key) for key in ("grow", "min_face") if key in rest}
+        unmasker = cls(load_inpainter(bundle.method, **rest), analyser, **own)
+        unmasker.bundle = bundle
+        return unmasker
+
+    def save_pretrained(self, target: str | Path) -> None:
+        """Write the method's settings and every model that it runs, to a folder or `hf://owner/name`."""
+        if self.bundle is None:
+            raise UnmaskError("only an Unmasker from `from_pretrained` can be saved; save its models one by one")
+        # Those in memory have been folded and rounded for this machine, so they are read again.
+        readers: dict[str, Any] = {"detector_weights": DetectorNetwork, "segmenter_weights": Segmenter}
+        models = {key: kind.from_pretrained(self.bundle.options.get(key)) for key, kind in readers.items()}
+        self.bundle.save(target, self.inpainter.models() | models)
 
     def __call__(self, image: ImageSource, mask: ImageSource | None = None, seed: int = 0, samples: int = 1) -> Result:
         """Unmask a file, a PIL image or an array. A `mask` (white is the hole) replaces the predicted one."""

@@ -1,5 +1,5 @@
 # @package _global_
-# The generator's coarse stage alone, on L1: the first half of the recipe behind the shipped GAN.
+# The generator's coarse stage alone: the first half of the recipe behind the shipped GAN.
 task:
   _target_: unmask.training.tasks.inpainting.Inpainting
   model:
@@ -8,13 +8,18 @@ task:
     coarse_widths: [64, 128, 192]
     refining_widths: [48, 96]
     dilations: [1, 2, 3]
+    refining_dilations: [2, 4, 1]
+    takes_drafts: true
     attention: self
   weights:
-    coarse_l1: 1
+    coarse_l1: 0.5
+    coarse_l2: 3
 
 examples:
   _target_: unmask.training.tasks.inpainting.examples
   size: ${task.model.size}
+  rare_share: 0.25
+  draft_share: 0.2
 
 trainer:
   steps: 3000

@@ -1,5 +1,5 @@
 # @package _global_
-# A full-size generator for GPUs, with the losses on all of the mask and VGG16 to relu4_3.
+# A full-size generator for GPUs, with the losses on all of the mask and on every example.
 defaults:
   - gan
 
@@ -8,8 +8,7 @@ task:
     coarse_widths: [192, 384, 512]
     refining_widths: [128, 256]
     dilations: [1, 2, 3, 1, 2, 3]
-  features:
-    stages: 4
+  refine_every: 1
   window: 0.625
   discriminator_width: 256
 

@@ -1,28 +1,31 @@
 # @package _global_
-# Both stages against two discriminators. The shipped GAN started from `experiment=coarse`, given as init=.
+# Both stages against two discriminators: the recipe behind the shipped GAN. Start it from `experiment=coarse`, with init=.
 defaults:
   - coarse
 
 task:
   features:
     _target_: unmask.training.pretrained.vgg16
-    stages: 3
-  window: 0.3125
+    stages: 5
+    calibrated: true
+  window: 0.4375
+  one_view: true
+  refine_every: 4
   discriminator_width: 96
   hole_discriminator_from: 0
   weights:
-    coarse_l1: 1
-    l1: 0.5
+    coarse_l1: 0.5
+    coarse_l2: 3
+    l1: 0.3
     l2: 1
     ssim: 0.1
-    perceptual: 0.6
-    perceptual_detail: 0.4
-    adversarial_whole: 0.012
-    adversarial_hole: 0.006
+    perceptual: 1.5
+    adversarial_whole: 0.015
+    adversarial_hole: 0.015
 
 trainer:
   steps: 8000
-  batch_size: 8
-  lr: 8e-4
-  betas: [0.8, 0.99]
+  batch_size: 24
+  lr: 1e-3
+  betas: [0.85, 0.99]
   ema: 0.997

@@ -5,8 +5,15 @@ defaults:
   - gan-256
 
 task:
+  one_view: false
+  features:
+    stages: 4
+    calibrated: false
   model:
     attention: cbam
+  weights:
+    perceptual: 0.6
+    perceptual_detail: 0.4
 
 trainer:
   muon: false

@@ -5,12 +5,17 @@ defaults:
   - gan-256
 
 task:
+  one_view: false
+  features:
+    stages: 4
+    calibrated: false
   model:
     attention: se
     dilations: [2, 4, 8, 16]
   hole_discriminator_from: 0.4
   weights:
     coarse_l1: 0.5
+    coarse_l2: 0
     l1: 0.5
     l2: 0
     ssim: 0.5

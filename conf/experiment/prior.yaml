@@ -11,15 +11,23 @@ task:
       _target_: unmask.networks.denoiser.FaceUNet
       sample_size: 128
       widths: [64, 128, 192]
+      doubt: 1.8
     scheduler:
       _target_: diffusers.DDPMScheduler
       beta_schedule: squaredcos_cap_v2
       prediction_type: sample
+  features:
+    _target_: unmask.training.pretrained.vgg16
+    stages: 3
+  weights:
+    perceptual: 0.3
+    adversarial: 0.007
 
 examples:
   _target_: unmask.training.tasks.denoising.examples
   size: ${task.model.unet.sample_size}
-  conditional_share: 0.4
+  conditional_share: 0.35
+  time_beta: [2.2, 1.5]  # more of the noise levels at which a face takes shape
 
 trainer:
   steps: 10000

@@ -18,6 +18,7 @@ from torch import Tensor, nn
 from unmask.conventions import Mask, Pixels, to_signed
 from unmask.evaluation.catalog import Score
 from unmask.evaluation.pixelwise import EMPTY_HOLE
+from unmask.networks.perceptual import lpips_heads
 
 _MIN_SIDE = 16  # VGG halves the picture four times
 _MAX_PIXELS = 2_100_000  # its activations take about 2 kB a pixel
@@ -28,9 +29,8 @@ def load_lpips(vgg16: Path) -> lpips.LPIPS:
     with warnings.catch_warnings(action="ignore"), torch.device("meta"):  # skip initialising 138M parameters
         network = lpips.LPIPS(net="vgg", pretrained=False, pnet_rand=True, verbose=False)
     network.scaling_layer = lpips.ScalingLayer()
-    heads = torch.load(Path(lpips.__file__).parent / "weights/v0.1/vgg.pth", map_location="cpu", weights_only=True)
-    for index, head in enumerate(network.lins):
-        head.load_state_dict({"model.1.weight": heads[f"lin{index}.model.1.weight"]}, assign=True)
+    for head, weights in zip(network.lins, lpips_heads(), strict=True):
+        head.load_state_dict({"model.1.weight": weights}, assign=True)
     with safe_open(vgg16, "pt") as file:
         # slice3.10.weight is features.10.weight
         trunk = {key: file.get_tensor(f"features.{key.partition('.')[2]}") for key in network.net.state_dict()}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from torch import Tensor
 
@@ -21,6 +22,10 @@ class Inpainter:
 
     def prepare(self, runtime: Runtime) -> None:
         """Called once before any face: move networks to `runtime.device`."""
+
+    def models(self) -> dict[str, Any]:
+        """Its models as they are stored, under the names of their settings, for `Unmasker.save_pretrained`."""
+        return {}
 
     def frame(self, landmarks: Points) -> Frame:
         """The crop that it was trained on."""

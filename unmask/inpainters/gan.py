@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from torch import Tensor
 
@@ -15,8 +16,12 @@ from unmask.runtime import Runtime
 
 class GanInpainter(Inpainter):
     def __init__(self, weights: str | Path | None = None, refine: bool = True, shipped: str = "gan") -> None:
-        self.generator, self.refine = Generator.from_pretrained(weights or SHIPPED / shipped), refine
+        self.weights, self.refine = weights or SHIPPED / shipped, refine
+        self.generator = Generator.from_pretrained(self.weights)
         self.size, self.trained_against = self.generator.size, self.generator.config["trained_against"]
+
+    def models(self) -> dict[str, Any]:
+        return {"weights": Generator.from_pretrained(self.weights)}
 
     def prepare(self, runtime: Runtime) -> None:
         self.runtime = runtime

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import torch
 from diffusers import ConfigMixin, ModelMixin
 from diffusers.configuration_utils import register_to_config
-from diffusers.models.unets.unet_2d import UNet2DOutput
+from diffusers.utils import BaseOutput
 from torch import Tensor, nn
 
 from unmask.networks.blocks import Residual, conv
@@ -17,6 +18,14 @@ from unmask.networks.generator import CoarseStage
 STEPS = 1000  # of the cosine schedule, which the network is tied to
 DETAIL = 0.1  # the noise level under which the input's own pixels are passed through
 EMBEDDING = 64
+LARGEST_SIGMA = 1256  # that of the last step
+
+
+@dataclass
+class Denoised(BaseOutput):
+    """As diffusers' `UNet2DOutput`, whose module takes a second to import."""
+
+    sample: Tensor
 
 
 class FaceUNet(ModelMixin, ConfigMixin):
@@ -32,7 +41,12 @@ class FaceUNet(ModelMixin, ConfigMixin):
         widths: Sequence[int] = (64, 128, 192),
         in_channels: int = 3,
         out_channels: int = 3,
+        doubt: float = 1,
     ) -> None:
+        """Outside training it takes the noise for `doubt` times what it is.
+
+        A small network reads shapes into noise, and sampling piles them up. Doubt trades variety for whole faces.
+        """
         super().__init__()
         fine, detail = widths[0], 3 * widths[0] // 2
         self.trunk = CoarseStage(2 * sample_size, widths, (1, 2, 3), "self")
@@ -50,13 +64,17 @@ class FaceUNet(ModelMixin, ConfigMixin):
 
     def forward(
         self, sample: Tensor, timestep: Tensor, known: Tensor | None = None, holes: Tensor | None = None
-    ) -> UNet2DOutput:
+    ) -> Denoised:
         """`known` is 0 where `holes` is 1. Without them, everything is hole."""
         if known is None or holes is None:
             known, holes = torch.zeros_like(sample), torch.ones_like(sample[:, :1])
         angle = (((timestep.expand(len(sample)) + 1) / STEPS + 0.008) / 1.008 * math.pi / 2).clamp(max=1.57)
         signal = angle.cos() / math.cos(0.008 / 1.008 * math.pi / 2)
         sigma = (1 - signal**2).sqrt() / signal
+        scaled = sample / signal.view(-1, 1, 1, 1)
+        if not self.training:
+            sigma = (sigma * self.config.doubt).clamp(max=LARGEST_SIGMA)
+            sample = scaled * (1 + sigma**2).rsqrt().view(-1, 1, 1, 1)
         waves = sigma.log()[:, None] * torch.linspace(0.15, 2, 8, device=sample.device)
         level = self.embed(torch.cat([waves.sin(), waves.cos()], 1))
         modulations = iter(self.modulate(level)[..., None, None].split([2 * x for x in self.hidden_widths], 1))
@@ -74,7 +92,4 @@ class FaceUNet(ModelMixin, ConfigMixin):
         detail = run(self.detail_from_trunk(features) + self.detail_from_noisy(sample), self.detail)
         # Karras et al. 2022's preconditioning, with the spread of fine detail in place of the data's.
         passed = (DETAIL**2 / (sigma**2 + DETAIL**2)).view(-1, 1, 1, 1)
-        return UNet2DOutput(
-            passed / signal.view(-1, 1, 1, 1) * sample
-            + (1 - passed).sqrt() * (trunk.head(features) + self.head(detail))
-        )
+        return Denoised(passed * scaled + (1 - passed).sqrt() * (trunk.head(features) + self.head(detail)))

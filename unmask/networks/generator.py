@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,13 @@ from torch.nn import functional as F
 
 from unmask.networks.blocks import Residual, attention, conv, fuse, upsample
 from unmask.networks.stored import StoredNetwork
+
+
+class Draft(NamedTuple):
+    """A half-size face under noise, as a diffusion sampler leaves it, for the generator to finish."""
+
+    noisy: Tensor  # (N, 3, size / 2, size / 2): the face plus sigma times unit noise
+    sigma: Tensor  # (N,); infinite where there is no draft
 
 
 class CoarseStage(nn.Module):
@@ -30,9 +38,9 @@ class CoarseStage(nn.Module):
         self.decode_fine = Residual(fine)
         self.head = nn.Sequential(conv(fine, 48, gain=0.05), nn.PixelShuffle(4))
 
-    def forward(self, known: Tensor, holes: Tensor) -> tuple[Tensor, Tensor]:
-        """The fill at half size, and the features that it was drawn from."""
-        stem = self.stem(F.avg_pool2d(torch.cat([known, holes], 1), 2))
+    def forward(self, known: Tensor, holes: Tensor, hint: Tensor | float = 0) -> tuple[Tensor, Tensor]:
+        """The fill at half size, and the features that it was drawn from. `hint` is added to the stem's output."""
+        stem = self.stem(F.avg_pool2d(torch.cat([known, holes], 1), 2)) + hint
         fine = self.encode_fine(stem + self.position.to(stem.dtype))
         middle = self.encode_middle(fine)
         features = self.decode_fine(fine + self.decode_middle(middle + self.bottleneck(middle)))
@@ -42,12 +50,13 @@ class CoarseStage(nn.Module):
 class RefiningStage(nn.Module):
     """Adds a residual to the coarse fill, from the full-size surroundings and the coarse stage's features."""
 
-    def __init__(self, widths: Sequence[int], coarse_width: int) -> None:
+    def __init__(self, widths: Sequence[int], coarse_width: int, dilations: Sequence[int]) -> None:
         super().__init__()
         fine, middle = widths
         self.stem = conv(4, fine, 4, 4)
         self.down, self.from_coarse = conv(fine, middle, 2, 2), conv(coarse_width, middle, 1, gain=0.5)
-        self.body = nn.Sequential(Residual(middle), attention("cbam", middle), Residual(middle, 2))
+        self.body = nn.Sequential(Residual(middle), attention("cbam", middle))
+        self.body.extend(Residual(middle, dilation) for dilation in dilations)
         self.up, self.decode = upsample(middle, fine), Residual(fine)
         self.head = nn.Sequential(conv(fine, 48, gain=0.005), nn.PixelShuffle(4))
 
@@ -68,6 +77,8 @@ class Generator(StoredNetwork):
         dilations: Sequence[int] = (1, 2, 3),
         attention: str = "self",
         trained_against: Sequence[str] = (),
+        refining_dilations: Sequence[int] = (2,),
+        takes_drafts: bool = False,
     ) -> None:
         """`trained_against` names the recognisers that its losses have used."""
         super().__init__(
@@ -77,18 +88,31 @@ class Generator(StoredNetwork):
             dilations=dilations,
             attention=attention,
             trained_against=trained_against,
+            refining_dilations=refining_dilations,
+            takes_drafts=takes_drafts,
         )
         if size % 32:
             raise ValueError(f"size must be a multiple of 32, not {size}")
         self.size = size
         self.coarse = CoarseStage(size, coarse_widths, dilations, attention)
-        self.refining = RefiningStage(refining_widths, coarse_widths[0])
+        self.refining = RefiningStage(refining_widths, coarse_widths[0], refining_dilations)
+        self.from_draft = nn.Conv2d(4, coarse_widths[0], 4, 4, bias=False) if takes_drafts else None
 
-    def forward(self, images: Tensor, holes: Tensor, refine: bool = True) -> tuple[Tensor, Tensor]:
-        """(N, 3, size, size) images and (N, 1, size, size) holes to the half-size coarse fill and the result."""
+    def forward(
+        self, images: Tensor, holes: Tensor, refine: bool = True, draft: Draft | None = None, every: int = 1
+    ) -> tuple[Tensor, Tensor]:
+        """(N, 3, size, size) images and (N, 1, size, size) holes to the half-size coarse fill and the result.
+
+        Only every `every`th image gets a result, since training can afford more coarse fills than refined ones.
+        """
         known = torch.where(holes > 0.5, 0, images)
-        small, features = self.coarse(known, holes)
-        fill = F.interpolate(small.float(), scale_factor=2, mode="bilinear")
+        hint: Tensor | float = 0
+        if draft and self.from_draft:
+            trust = F.avg_pool2d(holes, 2) / (1 + draft.sigma.view(-1, 1, 1, 1) ** 2)
+            hint = self.from_draft(torch.cat([draft.noisy * trust, trust], 1))
+        small, features = self.coarse(known, holes, hint)
+        known, holes = known[::every], holes[::every]
+        fill = F.interpolate(small[::every].float(), scale_factor=2, mode="bilinear")
         if refine:
-            fill = fill + self.refining(fuse(known, fill, holes), holes, features)
+            fill = fill + self.refining(fuse(known, fill, holes), holes, features[::every])
         return small, fuse(known, fill, holes)

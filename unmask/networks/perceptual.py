@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+from importlib.resources import files
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from unmask.networks.blocks import conv
 
-VGG16_STAGES = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512))
+VGG16_STAGES = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))
 
 
 class VggFeatures(nn.Module):
-    """VGG16 to relu4_3, under torchvision's parameter names. Tests shrink it by `divisor`."""
+    """The first stages of VGG16, under torchvision's parameter names. Tests shrink it by `divisor`."""
 
-    def __init__(self, stages: int = 3, divisor: int = 1) -> None:
+    def __init__(self, stages: int = 3, divisor: int = 1, calibrated: bool = False) -> None:
+        """`calibrated` weighs the channels' distances as LPIPS does (Zhang et al. 2018)."""
         super().__init__()
         self.features, self.widths, inputs = nn.Sequential(), [], 3
         for stage in VGG16_STAGES[:stages]:
@@ -24,6 +27,11 @@ class VggFeatures(nn.Module):
             self.features.append(nn.MaxPool2d(2))
             self.widths.append(inputs)
         self.requires_grad_(False)
+        importance = torch.ones(sum(self.widths))
+        if calibrated:
+            importance = stages * torch.cat([x[0, :n, 0, 0] for x, n in zip(lpips_heads(), self.widths, strict=False)])
+        self.importance: Tensor
+        self.register_buffer("importance", importance, persistent=False)
 
     def forward(self, images: Tensor, stages: int) -> list[Tensor]:
         """The last activation of each of the first stages."""
@@ -36,6 +44,15 @@ class VggFeatures(nn.Module):
                     break
             x = layer(x)
         return found
+
+    def compare(self, truth: Tensor, result: Tensor, stages: int) -> tuple[Tensor, list[Tensor], list[Tensor]]:
+        """The squared distance between unit feature vectors, averaged over places and stages; and those features."""
+        real, fake = ([unit_length(x) for x in self(images, stages)] for images in (truth, result))
+        distances = [
+            ((a - b).square().float().mean((0, 2, 3)) * weights).sum()
+            for a, b, weights in zip(real, fake, self.importance.split(self.widths), strict=False)
+        ]
+        return torch.stack(distances).mean(), real, fake
 
 
 def unit_length(features: Tensor) -> Tensor:
@@ -57,3 +74,10 @@ class Discriminator(nn.Module):
         for layer in self.hidden:
             x = F.leaky_relu(layer(x), 0.2)
         return self.score(x).float()
+
+
+def lpips_heads() -> list[Tensor]:
+    """The (1, C, 1, 1) channel weights of LPIPS-VGG's five stages, from the authors' package."""
+    with (files("lpips") / "weights/v0.1/vgg.pth").open("rb") as file:
+        heads = torch.load(file, map_location="cpu", weights_only=True)
+    return [heads[f"lin{stage}.model.1.weight"] for stage in range(len(VGG16_STAGES))]

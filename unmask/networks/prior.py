@@ -6,16 +6,18 @@ import json
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+import diffusers
 import torch
-from diffusers import DDPMScheduler, UNet2DModel, __version__
+from diffusers import DDPMScheduler, __version__
 from torch import Tensor, nn
 
 from unmask.files import atomic_write
 from unmask.networks.denoiser import FaceUNet
-from unmask.networks.stored import FORMAT, SHIPPED, check_format, loading, locate, save_half
+from unmask.networks.hub import Pushable, destination, locate
+from unmask.networks.stored import FORMAT, SHIPPED, check_format, loading, save_half
 
 # A folder may name any class, but only these are ever built.
-NETWORKS: dict[str, Any] = {"UNet2DModel": UNet2DModel, "FaceUNet": FaceUNet}
+NETWORKS: dict[str, Any] = {"UNet2DModel": lambda: diffusers.UNet2DModel, "FaceUNet": lambda: FaceUNet}
 INDEX, OURS = "model_index.json", "unmask.json"
 WEIGHTS = "diffusion_pytorch_model.safetensors"
 
@@ -26,7 +28,7 @@ class Prediction(NamedTuple):
     variance: Tensor | None = None  # the network's own output, if it has learnt one
 
 
-class Prior(nn.Module):
+class Prior(nn.Module, Pushable):
     def __init__(self, unet: Any, scheduler: DDPMScheduler, crop: str | None = None) -> None:
         super().__init__()
         self.unet, self.scheduler, self.crop = unet, scheduler, crop
@@ -56,9 +58,8 @@ class Prior(nn.Module):
         clean = output if self.predicts == "sample" else signal * x - spread * output
         return Prediction(clean, (x - signal * clean) / spread, variance)
 
-    def save_pretrained(self, folder: str | Path) -> None:
+    def save_pretrained(self, target: str | Path) -> None:
         """A folder that diffusers' `DDPMPipeline.from_pretrained` also opens."""
-        save_half(self.unet, Path(folder, "unet", WEIGHTS))
         library = FaceUNet.__module__ if self.is_conditional else "diffusers"
         parts = {"unet": [library, type(self.unet).__name__], "scheduler": ["diffusers", "DDPMScheduler"]}
         texts = {
@@ -70,13 +71,15 @@ class Prior(nn.Module):
         }
         texts[OURS] = json.dumps({"format": FORMAT, "crop": self.crop})
         texts[INDEX] = json.dumps({"_class_name": "DDPMPipeline", "_diffusers_version": __version__, **parts}, indent=2)
-        for name, text in texts.items():
-            with atomic_write(Path(folder, name)) as temporary:
-                temporary.write_text(text + "\n")
+        with destination(target) as folder:
+            save_half(self.unet, folder / "unet" / WEIGHTS)
+            for name, text in texts.items():
+                with atomic_write(folder / name) as temporary:
+                    temporary.write_text(text + "\n")
 
     @classmethod
     def from_pretrained(cls, source: str | Path | None = None) -> Self:
-        """A folder, a training run's output or `hf://owner/name`; by default, the shipped prior."""
+        """A folder, a training run's output or the hub's `owner/name`; by default, the shipped prior."""
         folder = locate(source or SHIPPED / "prior", ["*.json", "*diffusion_pytorch_model.safetensors", "*model.bin"])
         with loading("diffusion prior", folder), torch.random.fork_rng([]):
             if (folder / "vae").exists() or (folder / "vqvae").exists():
@@ -88,7 +91,7 @@ class Prior(nn.Module):
                 raise ValueError(f"it holds {name}, not {' or '.join(NETWORKS)}")
             ours: Any = json.loads((folder / OURS).read_bytes()) if (folder / OURS).exists() else {"format": FORMAT}
             check_format(ours)
-            network, notes = NETWORKS[name].from_pretrained(
+            network, notes = NETWORKS[name]().from_pretrained(
                 unet, use_safetensors=(unet / WEIGHTS).exists(), low_cpu_mem_usage=False, output_loading_info=True
             )
             if notes["missing_keys"]:

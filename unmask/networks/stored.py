@@ -15,13 +15,14 @@ from torch import nn
 
 from unmask.errors import UnmaskError
 from unmask.files import atomic_write
+from unmask.networks.hub import Pushable, destination, locate
 
 FORMAT = 1
 SHIPPED = Path(__file__).parents[1] / "weights"
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 
 
-class StoredNetwork(nn.Module):
+class StoredNetwork(nn.Module, Pushable):
     """Subclasses pass on their constructor's arguments, and name the shipped folder they load by default."""
 
     shipped: str
@@ -30,16 +31,17 @@ class StoredNetwork(nn.Module):
         super().__init__()
         self.config = config
 
-    def save_pretrained(self, folder: str | Path) -> None:
-        """Write half-precision weights and the arguments that rebuild the network."""
-        save_half(self, Path(folder, WEIGHTS))
+    def save_pretrained(self, target: str | Path) -> None:
+        """Write half-precision weights and the arguments that rebuild the network, to a folder or `hf://owner/name`."""
         description = {"format": FORMAT, "architecture": type(self).__name__, "config": self.config}
-        with atomic_write(Path(folder, CONFIG)) as temporary:
-            temporary.write_text(json.dumps(description, indent=2, default=list) + "\n")
+        with destination(target) as folder:
+            save_half(self, folder / WEIGHTS)
+            with atomic_write(folder / CONFIG) as temporary:
+                temporary.write_text(json.dumps(description, indent=2, default=list) + "\n")
 
     @classmethod
     def from_pretrained(cls, source: str | Path | None = None) -> Self:
-        """Load a model folder, a training run's output or `hf://owner/name`; by default, the shipped weights."""
+        """Load a model folder, a training run's output or the hub's `owner/name`; by default, the shipped weights."""
         folder = locate(source or SHIPPED / cls.shipped, [CONFIG, WEIGHTS])
         with loading(cls.__name__, folder), torch.random.fork_rng([]):
             description = json.loads((folder / CONFIG).read_bytes())
@@ -74,13 +76,3 @@ def loading(kind: str, folder: Path) -> Iterator[None]:
         yield
     except (OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError, SafetensorError) as error:
         raise UnmaskError(f"cannot load a {kind} from {folder}: {' '.join(str(error).split())[:200]}") from error
-
-
-def locate(source: str | Path, files: list[str]) -> Path:
-    """The folder of a model; from the hub, only the files that match are fetched."""
-    if str(source).startswith("hf://"):
-        from huggingface_hub import snapshot_download
-
-        return Path(snapshot_download(str(source).removeprefix("hf://"), allow_patterns=files))
-    folder = Path(source)
-    return folder / "model" if (folder / "model").is_dir() else folder

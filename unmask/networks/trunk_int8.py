@@ -38,6 +38,7 @@ class _Conv:
         scales = folded.weight.abs().amax((1, 2, 3)).clamp(min=1e-12) / 127
         levels = (folded.weight / scales.view(-1, 1, 1, 1)).round().to(torch.int8).contiguous()
         geometry = (conv.stride, (0, 0) if zero else conv.padding, conv.dilation, 1)
+        assert folded.bias is not None
         bias = folded.bias - zero * step * scales * levels.sum((1, 2, 3))
         packed = torch.ops.onednn.qconv_prepack(levels, scales, step, 0, *geometry, None)
         self.weights = (step, 0, packed, scales, torch.zeros(len(scales), dtype=torch.long))
@@ -52,7 +53,7 @@ class _Conv:
 
     def onto(self, x: Tensor, skip: Tensor, step: float, zero: int) -> Tensor:
         """Add to `skip` and rectify, in place."""
-        fused = (0, None, step, zero, "sum", 1.0, "relu", [], "")
+        fused: tuple[object, ...] = (0, None, step, zero, "sum", 1.0, "relu", [], "")
         return torch.ops.onednn.qconv2d_pointwise.binary(x, *self.weights, skip, *self.rest, *fused)
 
 

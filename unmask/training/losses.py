@@ -13,6 +13,20 @@ def mean_within(values: Tensor, weights: Tensor) -> Tensor:
     return (values * weights).sum((1, 2, 3)) / (values.shape[1] * weights.sum((1, 2, 3))).clamp(min=1)
 
 
+def root_mean_square(errors: Tensor, weights: Tensor) -> Tensor:
+    return (mean_within(errors**2, weights) + 1e-6).sqrt().mean()
+
+
+def windows(images: Tensor, centres: Tensor, share: float) -> Tensor:
+    """A square from each image. Its side and the (N, 2) centres are shares of the images' side."""
+    size = images.shape[-1]
+    side = round(share * size)
+    corners = (centres * size - side / 2).round().long().clamp(0, size - side)
+    columns, rows = (corners[..., None] + torch.arange(side, device=images.device)).unbind(1)
+    each = torch.arange(len(images), device=images.device)[:, None, None]
+    return images.permute(0, 2, 3, 1)[each, rows[:, :, None], columns[:, None]].permute(0, 3, 1, 2)
+
+
 def ssim(first: Tensor, second: Tensor, window: int = 8) -> Tensor:
     """SSIM of [-1, 1] images over square tiles, which costs a tenth of sliding Gaussian windows."""
     first, second = first.float() + 1, second.float() + 1

@@ -8,3 +8,4 @@ task:
     _target_: unmask.networks.perceptual.VggFeatures  # random, where the real recipe downloads VGG16
     divisor: 8
   discriminator_width: 24
+  refine_every: 1

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import pkgutil
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,7 @@ class DiffusionInpainter(Inpainter):
     ) -> None:
         """`sampler` is a function's dotted name, and `options` are its own."""
         self.prior, self.sampler, self.options = Prior.from_pretrained(weights), pkgutil.resolve_name(sampler), options
+        self.weights = weights
         self.size, self.crop, self.conditional = self.prior.size, crop or self.prior.crop, conditional
         self.schedule = Schedule(self.prior.alphas, steps, jump_length, repeats, self.prior.variance_type, conditional)
         if self.crop not in CROPS:
@@ -57,6 +59,9 @@ class DiffusionInpainter(Inpainter):
                     f"method.{name} must be {'from 0 to 1' if name in SHARES else '0 or more'}, not {value}"
                 )
 
+    def models(self) -> dict[str, Any]:
+        return {"weights": Prior.from_pretrained(self.weights)}
+
     def prepare(self, runtime: Runtime) -> None:
         self.runtime = runtime
         runtime.prepare(self.prior)
@@ -65,14 +70,13 @@ class DiffusionInpainter(Inpainter):
         return CROPS[str(self.crop)](landmarks)
 
     def __call__(self, images: Tensor, holes: Tensor, seeds: Sequence[int]) -> Tensor:
-        given = (images, holes) if self.conditional else ()
-        generators = [torch.Generator(images.device).manual_seed(seed) for seed in seeds]
-        calls = self.schedule.calls * (1 + int(self.options.get("gradient_steps", 0)))
+        with self.runtime.inference():
+            fill = self.sample(images, holes, [torch.Generator(images.device).manual_seed(seed) for seed in seeds])
+        return fuse(images, fill, holes)
 
-        def noise() -> Tensor:
-            shape = (self.size, self.size, 3)  # drawn channels-last, as the network wants it
-            draws = [torch.randn(shape, generator=generator, device=images.device) for generator in generators]
-            return torch.stack(draws).permute(0, 3, 1, 2)
+    def sample(self, images: Tensor, holes: Tensor, generators: Sequence[torch.Generator]) -> Tensor:
+        given, noise = (images, holes) if self.conditional else (), partial(draw_noise, generators, self.prior.size)
+        calls = self.schedule.calls * (1 + int(self.options.get("gradient_steps", 0)))
 
         def denoise(x: Tensor, level: int) -> Prediction:
             progress.total = max(calls, progress.n + 1)
@@ -80,6 +84,11 @@ class DiffusionInpainter(Inpainter):
             return self.prior(x, torch.tensor(self.schedule.timesteps[level], device=x.device), *given)
 
         title = f"network calls for {len(images)} faces"
-        with self.runtime.inference(), tqdm(desc=title, total=calls, delay=2, disable=None, leave=False) as progress:
-            fill = self.sampler(Problem(images, holes < 0.5, denoise, self.schedule, noise), **self.options)
-        return fuse(images, fill, holes)
+        with tqdm(desc=title, total=calls, delay=2, disable=None, leave=False) as progress:
+            return self.sampler(Problem(images, holes < 0.5, denoise, self.schedule, noise), **self.options)
+
+
+def draw_noise(generators: Sequence[torch.Generator], size: int) -> Tensor:
+    """A picture of unit noise from each generator, drawn channels-last as the networks want it."""
+    draws = [torch.randn(size, size, 3, generator=generator, device=generator.device) for generator in generators]
+    return torch.stack(draws).permute(0, 3, 1, 2)

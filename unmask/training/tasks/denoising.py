@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,11 +15,13 @@ from unmask.errors import UnmaskError
 from unmask.inpainters.diffusion.conditional import conditional
 from unmask.inpainters.diffusion.ddnm import ddnm
 from unmask.inpainters.diffusion.problem import Problem, Schedule
+from unmask.networks.blocks import fuse
+from unmask.networks.perceptual import Discriminator, VggFeatures
 from unmask.networks.prior import Prediction, Prior
 from unmask.training.faces import load_faces
-from unmask.training.losses import mean_within
+from unmask.training.holed_faces import HoledFaces
+from unmask.training.losses import adversarial, mean_within, windows
 from unmask.training.task import Batch, Example, Task
-from unmask.training.tasks.inpainting import HoledFaces
 
 SHOWN = 4  # faces of each validation batch that are sampled, which costs far more than their loss
 
@@ -28,6 +30,7 @@ SHOWN = 4  # faces of each validation batch that are sampled, which costs far mo
 class NoisyFaces:
     faces: HoledFaces
     conditional_share: float
+    time_beta: Sequence[float] | None = None  # a beta distribution's two parameters; None is uniform
 
     def __len__(self) -> int:
         return len(self.faces)
@@ -36,27 +39,48 @@ class NoisyFaces:
         example = self.faces.draw(index, rng)
         return example | {
             "noise": rng.standard_normal(example["pixels"].shape, np.float32),
-            "time": np.array(rng.random(), np.float32),
+            "time": np.array(
+                rng.beta(self.time_beta[0], self.time_beta[1]) if self.time_beta else rng.random(), np.float32
+            ),
             "conditional": np.array(rng.random() < self.conditional_share),
         }
 
 
-def examples(data: Mapping[str, Any], size: int, conditional_share: float) -> tuple[NoisyFaces, NoisyFaces]:
-    training, validation = (
-        NoisyFaces(HoledFaces(x, size), conditional_share) for x in load_faces(size=max(size, 256), **data)
-    )
-    return training, validation
+def examples(
+    data: Mapping[str, Any], size: int, conditional_share: float, time_beta: Sequence[float] | None = None
+) -> tuple[NoisyFaces, NoisyFaces]:
+    training, validation = (HoledFaces(x, size) for x in load_faces(size=max(size, 256), **data))
+    return NoisyFaces(training, conditional_share, time_beta), NoisyFaces(validation, conditional_share)
 
 
 class Denoising(Task):
-    def __init__(self, model: Prior) -> None:
+    """With `features`, every second prediction is also judged about the mouth, as the generator's fills are.
+
+    That biases the denoiser, but a small one then draws whole mouths and noses far sooner.
+    """
+
+    WINDOW = 0.4375
+
+    def __init__(
+        self, model: Prior, features: VggFeatures | None = None, weights: Mapping[str, float] | None = None
+    ) -> None:
         super().__init__()
         if model.crop != "unmask" or model.unet.config.out_channels != 3:
             raise UnmaskError("only priors from `unmask train` can be trained further: others have another crop")
-        self.model = model
+        self.model, self.features, self.weights = model, features, dict(weights or {})
+        if features is not None:
+            self.discriminator = Discriminator(features.widths[-1], 96, halvings=1)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        return {"denoising": _loss(self.model, batch)}
+        loss, predicted = _denoise(self.model, batch)
+        terms = {"denoising": loss}
+        if self.features is not None:
+            truth, result = (
+                windows(x, batch["focus"][::2], self.WINDOW) for x in (to_signed(batch["pixels"][::2]), predicted[::2])
+            )
+            terms["perceptual"], real, fake = self.features.compare(truth, result, len(self.features.widths))
+            terms["adversarial"], terms["discriminator"] = adversarial(self.discriminator, real[-1], fake[-1])
+        return {name: term * self.weights.get(name, 1) for name, term in terms.items()}
 
     def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
         """The pictures: DDNM's fill, the conditional one if there is one, and the truth."""
@@ -74,10 +98,11 @@ class Denoising(Task):
                 truth, ~hole, denoise, schedule, lambda: torch.empty_like(truth).normal_(generator=generator)
             )
             fills.append(sampler(problem))
-        return {"error": _loss(model, batch)}, torch.cat([*fills, truth], 3)
+        return {"error": _denoise(model, batch)[0]}, torch.cat([*fills, truth], 3)
 
 
-def _loss(prior: Prior, batch: Batch) -> Tensor:
+def _denoise(prior: Prior, batch: Batch) -> tuple[Tensor, Tensor]:
+    """The loss, and the predicted faces with whatever was shown put back."""
     clean, noise = to_signed(batch["pixels"]), batch["noise"].permute(0, 3, 1, 2)
     timesteps = (batch["time"] * len(prior.alphas)).long().clamp(max=len(prior.alphas) - 1)
     alpha = prior.alphas.to(clean.device)[timesteps].view(-1, 1, 1, 1)
@@ -88,4 +113,5 @@ def _loss(prior: Prior, batch: Batch) -> Tensor:
     # The v loss for data of spread 0.5, capped where the noise is too faint to see.
     weight = 4 + 1 / ((1 - alpha) / alpha + 0.05**2)
     # The lower face is what gets filled, so it counts for more than hair and background.
-    return mean_within(weight * (predicted - clean) ** 2, holes * (0.3 + batch["scored"])).mean()
+    loss = mean_within(weight * (predicted - clean) ** 2, holes * (0.1 + batch["scored"])).mean()
+    return loss, fuse(clean, predicted, holes)

@@ -65,4 +65,9 @@ print(json.dumps([shards.gather(shards.mine(range(5))), shards.on_main(lambda: s
 def test_two_processes_share_work_results_and_errors(two_processes, tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     for rank in two_processes(tmp_path / "script.py"):
-        assert json.loads(rank.stdout) == [[[0, 2, 4], [1, 3]], 0, "there is no file or folder absent", 3]
+        assert json.loads(rank.stdout.splitlines()[-1]) == [
+            [[0, 2, 4], [1, 3]],
+            0,
+            "there is no file or folder absent",
+            3,
+        ]

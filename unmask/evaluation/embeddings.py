@@ -25,7 +25,7 @@ class InceptionFeatures:
         torch.save(torch.load(weights, map_location="cpu", weights_only=True), tensors)
         tensors.seek(0)
         network = FeatureExtractorInceptionV3("inception-v3-compat", ["2048"], tensors)
-        self.network, self.device = network.to(device, memory_format=torch.channels_last), device
+        self.network, self.device = network.eval().to(device, memory_format=torch.channels_last), device
 
     @torch.inference_mode()
     def __call__(self, pictures: Sequence[Pixels]) -> np.ndarray:

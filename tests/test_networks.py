@@ -6,8 +6,10 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from unmask.errors import UnmaskError
 from unmask.faces.frame import Frame
+from unmask.networks.blocks import Residual
 from unmask.networks.detector import DetectorNetwork
 from unmask.networks.generator import Draft, Generator
+from unmask.networks.prior import Prior
 from unmask.networks.segmenter import Segmenter
 from unmask.networks.stored import SHIPPED
 from unmask.networks.trunk import fold_batch_norms
@@ -121,3 +123,15 @@ def test_an_absent_draft_changes_nothing_and_a_faint_one_is_followed(faces):
     noisy = torch.nn.functional.avg_pool2d(truth, 2) + 0.3 * torch.randn(1, 3, 128, 128)
     absent, faint = (generator(truth, holes, draft=Draft(noisy, torch.tensor([x])))[1] for x in (torch.inf, 0.3))
     assert torch.equal(absent, generator(truth, holes)[1]) and (faint - truth).norm() < 0.8 * (absent - truth).norm()
+
+
+def test_no_block_of_a_shipped_inpainter_is_dead(faces):
+    images = Runtime("cpu").images([Frame.of_landmarks(landmarks).crop(x, 256) for x, landmarks in faces])
+    holes, active = torch.zeros(2, 1, 256, 256), []
+    holes[..., 110:200, 70:186] = 1
+    generator, prior = Generator.from_pretrained(), Prior.from_pretrained()
+    for block in (*generator.modules(), *prior.modules()):
+        if isinstance(block, Residual):
+            block.second.register_forward_pre_hook(lambda _, x: active.append((x[0] > 0).float().mean()))
+    generator(images, holes), prior(0.6 * images[..., ::2, ::2] + 0.8 * torch.randn(2, 3, 128, 128), torch.tensor(590))
+    assert len(active) == 20 and min(active) > 0.005

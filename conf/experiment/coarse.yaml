@@ -8,7 +8,7 @@ task:
     coarse_widths: [64, 128, 192]
     refining_widths: [48, 96]
     dilations: [1, 2, 3]
-    refining_dilations: [2, 4, 1]
+    normalised: true
     takes_drafts: true
     attention: self
   weights:

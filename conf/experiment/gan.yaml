@@ -10,7 +10,7 @@ task:
     calibrated: true
   window: 0.4375
   one_view: true
-  refine_every: 4
+  refine_every: 6
   discriminator_width: 96
   hole_discriminator_from: 0
   weights:
@@ -25,7 +25,7 @@ task:
 
 trainer:
   steps: 8000
-  batch_size: 24
+  batch_size: 36
   lr: 1e-3
   betas: [0.85, 0.99]
   ema: 0.997

@@ -11,6 +11,7 @@ task:
       _target_: unmask.networks.denoiser.FaceUNet
       sample_size: 128
       widths: [64, 128, 192]
+      normalised: true
       doubt: 1.8
     scheduler:
       _target_: diffusers.DDPMScheduler

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -21,13 +23,16 @@ def upsample(inputs: int, outputs: int) -> nn.Sequential:
 
 
 class Residual(nn.Module):
-    def __init__(self, width: int, dilation: int = 1) -> None:
+    def __init__(self, width: int, dilation: int = 1, normalised: bool = False) -> None:
+        """On small grids a block must be `normalised`, or training soon switches all of its ReLUs off for good."""
         super().__init__()
+        self.norm = nn.GroupNorm(math.gcd(8, width), width) if normalised else nn.Identity()
         self.first, self.second = conv(width, width, dilation=dilation), conv(width, width, gain=0.1)
 
     def forward(self, x: Tensor, scale: Tensor | None = None, shift: Tensor | float = 0) -> Tensor:
         """`scale` and `shift`, (N, width, 1, 1), modulate the hidden channels."""
-        hidden = self.first(x) if scale is None else self.first(x) * (1 + scale) + shift
+        hidden = self.norm(self.first(x))
+        hidden = hidden if scale is None else hidden * (1 + scale) + shift
         return x + self.second(F.relu(hidden, inplace=True))
 
 

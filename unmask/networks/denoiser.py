@@ -42,6 +42,7 @@ class FaceUNet(ModelMixin, ConfigMixin):
         in_channels: int = 3,
         out_channels: int = 3,
         doubt: float = 1,
+        normalised: bool = False,
     ) -> None:
         """Outside training it takes the noise for `doubt` times what it is.
 
@@ -49,7 +50,7 @@ class FaceUNet(ModelMixin, ConfigMixin):
         """
         super().__init__()
         fine, detail = widths[0], 3 * widths[0] // 2
-        self.trunk = CoarseStage(2 * sample_size, widths, (1, 2, 3), "self")
+        self.trunk = CoarseStage(2 * sample_size, widths, (1, 2, 3), "self", normalised)
         self.from_noisy = conv(in_channels, fine, 4, 4, gain=0.3)
         self.detail_from_noisy, self.detail_from_trunk = (
             conv(in_channels, detail, 4, 4),

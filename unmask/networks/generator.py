@@ -23,7 +23,7 @@ class Draft(NamedTuple):
 class CoarseStage(nn.Module):
     """A U-Net from 1/8 to 1/32 of the frame. Wide layers on small grids are what CPUs run best."""
 
-    def __init__(self, size: int, widths: Sequence[int], dilations: Sequence[int], kind: str) -> None:
+    def __init__(self, size: int, widths: Sequence[int], dilations: Sequence[int], kind: str, normalised: bool) -> None:
         super().__init__()
         fine, middle, deep = widths
         self.stem = conv(4, fine, 4, 4, gain=2)
@@ -32,7 +32,7 @@ class CoarseStage(nn.Module):
         self.encode_middle = nn.Sequential(conv(fine, middle, 2, 2), Residual(middle))
         self.bottleneck = nn.Sequential(conv(middle, deep, 2, 2))
         for dilation in dilations:
-            self.bottleneck.extend([Residual(deep, dilation), attention(kind, deep)])
+            self.bottleneck.extend([Residual(deep, dilation, normalised), attention(kind, deep)])
         self.bottleneck.append(upsample(deep, middle))
         self.decode_middle = nn.Sequential(Residual(middle), Residual(middle), upsample(middle, fine))
         self.decode_fine = Residual(fine)
@@ -50,13 +50,12 @@ class CoarseStage(nn.Module):
 class RefiningStage(nn.Module):
     """Adds a residual to the coarse fill, from the full-size surroundings and the coarse stage's features."""
 
-    def __init__(self, widths: Sequence[int], coarse_width: int, dilations: Sequence[int]) -> None:
+    def __init__(self, widths: Sequence[int], coarse_width: int) -> None:
         super().__init__()
         fine, middle = widths
         self.stem = conv(4, fine, 4, 4)
         self.down, self.from_coarse = conv(fine, middle, 2, 2), conv(coarse_width, middle, 1, gain=0.5)
-        self.body = nn.Sequential(Residual(middle), attention("cbam", middle))
-        self.body.extend(Residual(middle, dilation) for dilation in dilations)
+        self.body = nn.Sequential(Residual(middle), attention("cbam", middle), Residual(middle, 2))
         self.up, self.decode = upsample(middle, fine), Residual(fine)
         self.head = nn.Sequential(conv(fine, 48, gain=0.005), nn.PixelShuffle(4))
 
@@ -77,7 +76,7 @@ class Generator(StoredNetwork):
         dilations: Sequence[int] = (1, 2, 3),
         attention: str = "self",
         trained_against: Sequence[str] = (),
-        refining_dilations: Sequence[int] = (2,),
+        normalised: bool = False,
         takes_drafts: bool = False,
     ) -> None:
         """`trained_against` names the recognisers that its losses have used."""
@@ -88,14 +87,14 @@ class Generator(StoredNetwork):
             dilations=dilations,
             attention=attention,
             trained_against=trained_against,
-            refining_dilations=refining_dilations,
+            normalised=normalised,
             takes_drafts=takes_drafts,
         )
         if size % 32:
             raise ValueError(f"size must be a multiple of 32, not {size}")
         self.size = size
-        self.coarse = CoarseStage(size, coarse_widths, dilations, attention)
-        self.refining = RefiningStage(refining_widths, coarse_widths[0], refining_dilations)
+        self.coarse = CoarseStage(size, coarse_widths, dilations, attention, normalised)
+        self.refining = RefiningStage(refining_widths, coarse_widths[0])
         self.from_draft = nn.Conv2d(4, coarse_widths[0], 4, 4, bias=False) if takes_drafts else None
 
     def forward(

@@ -12,8 +12,8 @@ from diffusers import DDPMScheduler, __version__
 from torch import Tensor, nn
 
 from unmask.files import atomic_write
+from unmask.hub import Pushable, destination, locate
 from unmask.networks.denoiser import FaceUNet
-from unmask.networks.hub import Pushable, destination, locate
 from unmask.networks.stored import FORMAT, SHIPPED, check_format, loading, save_half
 
 # A folder may name any class, but only these are ever built.

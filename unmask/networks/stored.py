@@ -15,7 +15,7 @@ from torch import nn
 
 from unmask.errors import UnmaskError
 from unmask.files import atomic_write
-from unmask.networks.hub import Pushable, destination, locate
+from unmask.hub import Pushable, destination, locate
 
 FORMAT = 1
 SHIPPED = Path(__file__).parents[1] / "weights"

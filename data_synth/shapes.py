@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from data_synth.landmarks import CHIN, JAW, LOWER_LIP, NOSE_BASE, NOSE_TIP, UPPER_LIP, Points, head_turn
+from data_synth.landmarks import CHIN, JAW, LOWER_LIP, NOSE_BASE, NOSE_TIP, UPPER_LIP, Points, head_turn, transform
 
 Span = tuple[float, float]
 
@@ -45,7 +45,6 @@ WEARS = ("proper", "under_nose", "chin")
 @dataclass(frozen=True)
 class Shape:
     outline: Points  # closed polygon
-    top: Points  # upper edge, left to right
     ridge: Points  # centre line, top to bottom
     straps: list[Points]
     strap_width: float
@@ -124,7 +123,7 @@ def fit_shape(face: Points, style: str, wear: str, rng: np.random.Generator) -> 
 
     top = _round_corners(np.vstack([edges[0][::-1], ridge[:1], edges[1]]), 2)
     hull = cv2.convexHull(np.vstack([*body, top]).astype(np.float32))[:, 0]
-    return Shape(_outline(hull, top, cut.rounding), top, _round_corners(ridge, 1), straps, rng.uniform(*cut.strap))
+    return Shape(_outline(hull, top, cut.rounding), _round_corners(ridge, 1), straps, rng.uniform(*cut.strap))
 
 
 def _outline(hull: Points, top: Points, rounding: int) -> Points:
@@ -139,7 +138,7 @@ def rasterize(shape: Shape, to_pixels: Points, size: tuple[int, int]) -> tuple[n
     """Anti-aliased uint8 coverage of the body and of the straps, on a (height, width) grid."""
 
     def fixed_point(points: Points) -> np.ndarray:
-        return ((points @ to_pixels[:, :2].T + to_pixels[:, 2]) * 16).round().astype(np.int32)
+        return (transform(points, to_pixels) * 16).round().astype(np.int32)
 
     body, straps = np.zeros(size, np.uint8), np.zeros(size, np.uint8)
     cv2.fillPoly(body, [fixed_point(shape.outline)], 255, cv2.LINE_AA, 4)

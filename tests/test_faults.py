@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 
 from unmask.cli import main
+from unmask.cli.jobs import compose_config
 from unmask.faces.finder import FaceAnalyser
 from unmask.images import read_pixels, write_png
 from unmask.networks.stored import SHIPPED
@@ -200,3 +201,15 @@ resource.setrlimit(resource.RLIMIT_AS, (used + 300 * 2**20,) * 2)
 sys.exit(main(["sample", "input=huge.png", "output=out"]))"""
     assert subprocess.run([sys.executable, "-c", script]).returncode == 1
     assert "150 megapixels" in json.loads(Path("out/results.jsonl").read_text())["reason"]
+
+
+@pytest.mark.parametrize("second", [["sample", "input=bare"], ["synth", "input=masked"]])
+def test_a_run_is_not_resumed_on_other_photos_or_by_another_command(second, capsys):
+    assert main(["sample", "input=masked", "output=out"]) == 0
+    assert main([*second, "output=out", "resume=true"]) == 2 and "cannot resume" in capsys.readouterr().err
+
+
+def test_a_switch_that_ends_as_a_path_key_does_is_still_a_switch(capsys):
+    assert compose_config("gain", ["draw_masks=false"]).draw_masks is False
+    assert main(["gain", *COMMANDS["gain"], "draw_masks=no", "output=out"]) == 2
+    assert "takes true, false or null" in capsys.readouterr().err

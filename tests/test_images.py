@@ -145,3 +145,15 @@ def test_bad_files_are_named_with_a_reason(tmp_path, content, reason):
 def test_thumbnails_keep_their_shape_and_can_be_marked_as_generated():
     assert b"TrainedAlgorithmicMedia" in Image.open(io.BytesIO(encode_thumbnail(PIXELS, generated=True))).info["xmp"]
     assert Image.open(io.BytesIO(encode_thumbnail(PIXELS, 20))).size == (20, 12)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("tag", [296, 282])
+def test_a_mistyped_exif_tag_does_not_stop_the_turn(tmp_path, orientation, tag):
+    image, good = Image.fromarray(np.random.default_rng(0).integers(256, size=(8, 12, 3), dtype=np.uint8)), Image.Exif()
+    good[274] = orientation
+    entries = struct.pack("<HHII", 274, 3, 1, orientation) + struct.pack("<HHI4s", tag, 2, 3, b"72")  # a number as text
+    image.save(tmp_path / "bad.jpg", exif=b"Exif\0\0II*\0\x08\0\0\0\x02\0" + entries + bytes(4))
+    image.save(tmp_path / "good.jpg", exif=good)
+    expected = ImageOps.exif_transpose(Image.open(tmp_path / "good.jpg"))
+    assert np.array_equal(read_pixels(tmp_path / "bad.jpg"), expected)

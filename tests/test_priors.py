@@ -7,7 +7,8 @@ import pytest
 import torch
 
 from unmask import Unmasker, UnmaskError
-from unmask.cli import CONFIG_DIR, main
+from unmask.cli import main
+from unmask.files import CONFIG_DIR
 from unmask.images import read_mask, read_pixels, write_png
 from unmask.inpainters import load_inpainter
 from unmask.networks.prior import Prior

@@ -207,3 +207,12 @@ def test_two_processes_write_the_same_report_as_one(two_processes, tmp_path):
     (folder,) = Path("outputs").iterdir()
     for name in ("report.json", "per_image.csv"):
         assert (folder / name).read_text() == Path("out", name).read_text()
+
+
+def test_a_group_is_one_however_it_is_spelt(tmp_path):
+    table = tmp_path / "groups.csv"
+    table.write_text("sep=;\nname;site;age\na;North;40\nb;north;40,0\n")
+    assert read_csv_groups(table, ["a", "b"]) == {"site": {"a": "North", "b": "North"}, "age": {"a": "40", "b": "40"}}
+    table.write_text("Photo,,Values\nname,site,age\na,north,40\n")
+    with pytest.raises(UnmaskError, match="line 1 alone"):
+        read_csv_groups(table, ["a"])

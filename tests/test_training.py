@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,8 +12,9 @@ import pytest
 import torch
 from hydra.utils import instantiate
 
-from unmask.cli import CONFIG_DIR, main
+from unmask.cli import main
 from unmask.cli.jobs import compose_config
+from unmask.files import CONFIG_DIR
 from unmask.training.checkpoints import Checkpoints
 from unmask.training.tasks.inpainting import Inpainting
 
@@ -168,3 +170,29 @@ def test_wandb_gets_scalars_config_and_grids_only_when_asked(command, monkeypatc
     (run,) = Path("out/wandb").glob("offline-run-*")
     record = next(run.glob("*.wandb")).read_bytes()
     assert b"loss/coarse_l1" in record and b"trainer.lr" in record and len(list(run.rglob("samples*.png"))) == 2
+
+
+def test_a_crash_does_not_wait_for_the_loader_workers(command):
+    script = """
+import sys
+from unmask.cli import main
+from unmask.training.tasks.inpainting import Inpainting
+Inpainting.forward = lambda self, batch: 1 / 0
+main(sys.argv[1:])"""
+    arguments = command("coarse", "output=out", "trainer.workers=1")
+    assert subprocess.run([sys.executable, "-c", script, *arguments], timeout=120).returncode == 1
+
+
+def test_resuming_takes_allowed_changes_and_never_replaces_a_model_with_a_new_start(command):
+    assert main(command("coarse", "output=out", "trainer.stop_after=2")) == 0
+    assert main(command("coarse", "output=out", "resume=true", "allow_changes=true", "trainer.weight_decay=0.5")) == 0
+    assert latest("out")["optimizer"]["param_groups"][0]["weight_decay"] == 0.5
+    shutil.rmtree("out/checkpoints")
+    model = Path("out/model/model.safetensors").read_bytes()
+    assert main(command("coarse", "output=out", "resume=true")) == 2
+    assert Path("out/model/model.safetensors").read_bytes() == model
+
+
+@pytest.mark.parametrize("name", ["eum", "prior"])
+def test_any_kind_of_model_can_be_fine_tuned(command, name):
+    assert main(command(name, "output=first")) == main(command(name, "output=second", "init=first")) == 0

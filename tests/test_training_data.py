@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from unmask.errors import UnmaskError
+from unmask.faces.skin import skin_tone
 from unmask.images import write_png
-from unmask.training.faces import load_faces
+from unmask.training.faces import TrainingFace, load_faces
+from unmask.training.holed_faces import HoledFaces
 from unmask.training.landmark_tables import read_landmark_tables
 from unmask.training.task import Stream, batch_numbers
 from unmask.training.tasks.segmentation import DrawnMasks
@@ -80,3 +82,32 @@ def test_the_teachers_outline_snaps_to_the_masks_edge():
     crop[70:130, 45:115], truth[70:130, 45:115], rough[72:132, 47:117] = (90, 160, 230), 1, 0.95
     crop += np.random.default_rng(0).integers(8, size=crop.shape, dtype=np.uint8)
     assert (snap_to_edges(crop, rough) == truth).all() and snap_to_edges(crop, 0.6 * rough) is None
+
+
+def test_landmark_columns_are_taken_by_their_names(tmp_path):
+    points = np.arange(136).reshape(68, 2) + 0.5
+    header = ["score", *(f"{axis}_{number}" for axis in "XY" for number in range(1, 69)), "file"]
+    (tmp_path / "landmarks.csv").write_text(f"{';'.join(header)}\n0.9;{';'.join(map(str, points.T.ravel()))};a.jpg\n")
+    np.testing.assert_array_equal(read_landmark_tables(tmp_path)[tmp_path / "a.jpg"], points)
+
+
+def test_the_rare_share_favours_dark_faces(faces):
+    pixels, landmarks = faces[0]
+    light, dark = TrainingFace(pixels, landmarks), TrainingFace(pixels // 3, landmarks)
+    assert skin_tone(dark.pixels, landmarks) < 10 < 41 < skin_tone(pixels, landmarks)
+    examples = HoledFaces([light] * 3 + [dark], 32, rare_share=1)
+    darkness = [examples.draw(0, np.random.default_rng(seed))["pixels"].mean() < 75 for seed in range(150)]
+    assert np.mean(darkness) == pytest.approx((0.25 + 1 - 0.75**3) / 2, abs=0.1)
+
+
+@pytest.mark.parametrize("large", ["train", "val"])
+def test_two_folders_are_not_split_as_two_people(tmp_path, face_tree, large):
+    lines = (face_tree / "landmarks.csv").read_text().splitlines()
+    for number, line in enumerate(lines):
+        name, _, points = line.partition(",")
+        folder = tmp_path / "set" / (large if number > 3 else {"train": "val", "val": "train"}[large])
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{number}.png").symlink_to(face_tree / name)
+        lines[number] = f"{folder.name}/{number}.png,{points}"
+    (tmp_path / "set/landmarks.csv").write_text("\n".join(lines))
+    assert [len(x) for x in load_faces(str(tmp_path / "set"), 64, 0.02, "shipped", str(tmp_path))] == [11, 1]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from unmask.files import atomic_write
-from unmask.networks.hub import destination, locate
+from unmask.hub import destination, locate
 from unmask.networks.stored import FORMAT, check_format, loading
 
 INDEX = "unmasker.json"
@@ -35,14 +35,19 @@ class Bundle:
         with loading("saved Unmasker", folder):
             description = json.loads((folder / INDEX).read_bytes())
             check_format(description)
-            models = {key: folder / name for key, name in FOLDERS.items() if (folder / name).is_dir()}
+            models = {key: folder / FOLDERS[key] for key in description["models"]}
             return cls(str(description["method"]), _plain(description["options"]) | models)
 
     def save(self, target: str | Path, models: Mapping[str, Any]) -> None:
         with destination(target) as folder:
             for key, model in models.items():
                 model.save_pretrained(folder / FOLDERS[key])
-            description = {"format": FORMAT, "method": self.method, "options": _plain(self.options)}
+            description = {
+                "format": FORMAT,
+                "method": self.method,
+                "options": _plain(self.options),
+                "models": [*models],
+            }
             with atomic_write(folder / INDEX) as temporary:
                 temporary.write_text(json.dumps(description, indent=2) + "\n")
 

@@ -8,10 +8,13 @@ import os
 import torch
 
 from unmask.errors import UnmaskError
+from unmask.parallel import launched_on_cpu
 
 
 def pick_device(name: str = "auto") -> torch.device:
     """CUDA (this process's own GPU under a launcher), else Apple's MPS, else the CPU."""
+    if name == "auto" and launched_on_cpu():
+        return torch.device("cpu")
     if name == "auto":
         if torch.cuda.is_available():
             return torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")) % torch.cuda.device_count())

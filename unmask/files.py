@@ -13,6 +13,8 @@ from pathlib import Path
 
 from unmask.errors import UnmaskError
 
+_PACKAGE = Path(__file__).resolve().parent
+CONFIG_DIR = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"  # installed, or a checkout
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".hif", ".avif"}
     | {".tif", ".tiff", ".bmp", ".gif", ".ppm", ".pgm", ".jp2"}
@@ -36,16 +38,16 @@ def find_images(root: Path, exclude: Path | None = None) -> dict[str, Path]:
     if not files:
         raise UnmaskError(f"there are no pictures in {root}")
     stems = [file.rpartition(".")[0] for file in files]
-    uses = Counter(map(_disk_name, stems))
+    uses = Counter(map(disk_name, stems))
     taken = {name for name, count in uses.items() if count == 1}
     found = {}
     for file, name in zip(files, stems, strict=True):
-        if uses[_disk_name(name)] > 1:
+        if uses[disk_name(name)] > 1:
             name, number = file, 1
-            while _disk_name(name) in taken:
+            while disk_name(name) in taken:
                 number += 1
                 name = f"{file}-{number}"
-            taken.add(_disk_name(name))
+            taken.add(disk_name(name))
         found[name] = root / file
     return found
 
@@ -110,6 +112,11 @@ def _walk(folder: str, prefix: str, closed: frozenset[str]) -> Iterator[str]:
             yield prefix + entry.name
 
 
-def _disk_name(name: str) -> str:
+def comparable(name: str) -> str:
+    """macOS spells accents apart from their letters, so a copied folder may differ from its source."""
+    return unicodedata.normalize("NFC", name)
+
+
+def disk_name(name: str) -> str:
     """The name as macOS and Windows compare it."""
-    return unicodedata.normalize("NFC", name).casefold()
+    return comparable(name).casefold()

@@ -155,7 +155,7 @@ def continues_run(record: Path, options: FolderOptions) -> bool:
     claim_output(record.parent, options.overwrite, resuming)  # resuming is no licence to replace another's files
     if resuming:
         before, settings = json.loads(record.read_bytes()), json.loads(_recorded(options))
-        if changed := [key for key in settings if before.get(key, settings[key]) != settings[key]]:
+        if changed := [key for key in settings | before if before.get(key) != settings.get(key)]:
             raise UnmaskError(f"cannot resume: {', '.join(changed)} changed since {record} was written")
     return resuming
 

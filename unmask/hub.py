@@ -33,6 +33,17 @@ def locate(source: str | Path, files: list[str]) -> Path:
         return Path(snapshot_download(repo_id, allow_patterns=files))
 
 
+def locate_file(source: str) -> Path:
+    """A file, or `hf://owner/name/file`."""
+    if not source.startswith(HUB):
+        return Path(source)
+    from huggingface_hub import hf_hub_download
+
+    *repository, filename = source.removeprefix(HUB).split("/", 2)
+    with _hub_errors(f"{source} cannot be fetched from the hub"):
+        return Path(hf_hub_download("/".join(repository), filename))
+
+
 @contextmanager
 def destination(target: str | Path) -> Iterator[Path]:
     """A folder to save in. Only for `hf://owner/name` is it then uploaded."""

@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageCms, ImageOps, PngImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, PngImagePlugin, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from unmask.conventions import DISCLAIMER, Mask, Pixels
@@ -29,6 +29,15 @@ ImageSource = str | os.PathLike[str] | Image.Image | np.ndarray
 _TOO_LARGE = f"it has more than the limit of {MAX_PIXELS // 10**6} megapixels"
 # Pillow goes by content, and would hand a PostScript file named photo.jpg to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
+_TURNS = {  # by EXIF orientation
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 _ICC_COLOUR_SPACE = slice(16, 20)
 _PNG_HEADER_BYTES = 33  # the signature and the IHDR chunk
 _GENERATED_XMP = (
@@ -128,19 +137,26 @@ def _load(source: ImageSource) -> Image.Image:
         if isinstance(source, np.ndarray):
             return _from_array(source)
         if isinstance(source, Image.Image):
-            return ImageOps.exif_transpose(source)
+            source.load()  # which turns a TIFF upright by itself
+            return _upright(source)
         with Path(source).open("rb") as file:
             image = Image.open(file, formats=_FORMATS)
             if image.width * image.height > MAX_PIXELS:
                 raise _unreadable(source, _TOO_LARGE)
-            ImageOps.exif_transpose(image, in_place=True)
-            return image
+            image.load()
+            return _upright(image)
     except Image.DecompressionBombError as error:
         raise _unreadable(source, _TOO_LARGE) from error
     except UnidentifiedImageError as error:
         raise _unreadable(source, "it is not a picture in a known format") from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError) as error:  # decoders raise them all
         raise _unreadable(source, getattr(error, "strerror", None) or " ".join(str(error).split())) from error
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """Pillow's `exif_transpose` also writes the other tags again, and fails on any that a camera has mistyped."""
+    turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return image if turn is None else image.transpose(turn)
 
 
 def _from_array(array: np.ndarray) -> Image.Image:

@@ -7,6 +7,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import timedelta
 from itertools import count, islice, takewhile
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+PATIENCE = timedelta(hours=24)  # shares are uneven, and NCCL would give up on a process after ten minutes
 
 
 def prefetch_map(
@@ -49,11 +51,16 @@ def launched_processes() -> int:
     return int(os.environ.get("WORLD_SIZE", "1"))
 
 
+def launched_on_cpu() -> bool:
+    """Whether this is `accelerate launch --cpu`."""
+    return os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true")
+
+
 def make_accelerator(**kwargs: Any) -> Accelerator:
     """An `Accelerator` that is joined to every launched process, on CPUs too."""
     from accelerate import Accelerator
 
-    accelerator = Accelerator(**{**kwargs, "cpu": kwargs.get("cpu") or _must_join_on_cpu()})
+    accelerator = Accelerator(cpu=_must_join_on_cpu(), **kwargs)
     _require_joined(accelerator.num_processes)
     return accelerator
 
@@ -66,7 +73,7 @@ class Shards:
         if self.world > 1:
             from accelerate import PartialState
 
-            state = PartialState(cpu=_must_join_on_cpu())
+            state = PartialState(cpu=_must_join_on_cpu(), timeout=PATIENCE)
             _require_joined(state.num_processes)
             self.rank = state.process_index
 
@@ -112,8 +119,7 @@ def _must_join_on_cpu() -> bool:
     """Without a GPU, Accelerate joins processes only when told `cpu=True`."""
     import torch
 
-    asked = os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true")
-    return asked or (launched_processes() > 1 and not torch.cuda.is_available())
+    return launched_on_cpu() or (launched_processes() > 1 and not torch.cuda.is_available())
 
 
 def _require_joined(joined: int) -> None:

@@ -19,10 +19,10 @@ from unmask.faces.detector import Detector
 from unmask.faces.face import WITHOUT_MASK, Face
 from unmask.faces.finder import FaceAnalyser, Reading
 from unmask.faces.holes import Hole, given_holes, predicted_hole
+from unmask.hub import Pushable
 from unmask.images import ImageSource, Photo, read_mask, read_photo, write_png
 from unmask.inpainters import Inpainter, load_inpainter
 from unmask.networks.detector import DetectorNetwork
-from unmask.networks.hub import Pushable
 from unmask.networks.segmenter import Segmenter
 from unmask.runtime import Runtime
 

@@ -124,7 +124,10 @@ def _from_hub(weights: Weights) -> Path:
 
     # The checksum pins the content, so a cached copy needs no word with the hub.
     cached = try_to_load_from_cache(weights.source, "model.safetensors")
-    return Path(cached if isinstance(cached, str) else hf_hub_download(weights.source, "model.safetensors"))
+    try:
+        return Path(cached if isinstance(cached, str) else hf_hub_download(weights.source, "model.safetensors"))
+    except Exception as error:  # the errors of its HTTP library are not OSErrors
+        raise ConnectionError(str(error)) from error
 
 
 def _from_address(weights: Weights) -> Path:

@@ -11,6 +11,7 @@ from unmask.evaluation.folders import Cases, Folders, Problem, name_methods
 from unmask.evaluation.groups import Groups, read_csv_groups, read_synth_groups
 from unmask.evaluation.quality import score_cases
 from unmask.evaluation.summary import Summary, summarise
+from unmask.folders import RESULTS
 from unmask.parallel import Shards
 from unmask.reports.quality import write_quality_report
 
@@ -46,7 +47,7 @@ def locate_folders(
         raise UnmaskError(f"pred= has {len(pred)} folders but pred_masks= has {len(pred_masks)}; give one for each")
     predicted = dict(zip(methods, pred_masks, strict=False))
     for name, folder in methods.items():
-        if (folder / "results.jsonl").is_file() and (folder / "images").is_dir():
+        if (folder / RESULTS).is_file() and (folder / "images").is_dir():
             methods[name] = folder / "images"
             if not pred_masks and (folder / "masks").is_dir():
                 predicted[name] = folder / "masks"
@@ -71,15 +72,13 @@ def report_folders(folders: Folders, output: Path, options: ReportOptions | None
 
 
 def _read_groups(cases: Cases, options: ReportOptions) -> Groups:
-    if options.by and not options.groups:
-        raise UnmaskError("by= names columns of a table: give the table with groups=FILE.csv")
     log = _synth_log(cases.folders.truth)
     groups = read_synth_groups(log) if log else {}
-    return groups | (read_csv_groups(options.groups, cases.names, options.by) if options.groups else {})
+    return groups | read_csv_groups(options.groups, cases.names, options.by)
 
 
 def _synth_log(truth: Path | None) -> Path | None:
     if truth is None or truth.name != "clean":
         return None
-    is_whole = all(truth.with_name(name).exists() for name in ("results.jsonl", "masks", "masked"))
-    return truth.with_name("results.jsonl") if is_whole else None
+    is_whole = all(truth.with_name(name).exists() for name in (RESULTS, "masks", "masked"))
+    return truth.with_name(RESULTS) if is_whole else None

@@ -58,10 +58,11 @@ def read_labels(
     def check(name: str) -> LabelledPhoto | None:
         try:
             size = np.array(read_pixels(pictures.paths[name]).shape[1::-1])
-        except UnmaskError:
-            if skip_unreadable:
-                return None
-            raise
+        except UnmaskError as error:
+            if not skip_unreadable:
+                raise
+            log.warning("skipped: %s", error)
+            return None
         return _checked(name, pictures.paths[name], size, entries[name], meanings)
 
     return list(filter(None, prefetch_map(check, [name for name in pictures.paths if name in entries])))

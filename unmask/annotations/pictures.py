@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections import defaultdict
 from pathlib import Path
 
 from unmask.annotations.entry import Entry
 from unmask.errors import UnmaskError
-from unmask.files import find_images
+from unmask.files import disk_name, find_images
 
 
 class Pictures:
@@ -16,14 +15,14 @@ class Pictures:
         self.root, self.paths = root, find_images(root)
         self._by_stem: dict[str, list[str]] = defaultdict(list)
         for name, path in self.paths.items():
-            self._by_stem[_plain(path.stem)].append(name)
+            self._by_stem[disk_name(path.stem)].append(name)
 
     def has(self, stem: str) -> bool:
-        return _plain(stem) in self._by_stem
+        return disk_name(stem) in self._by_stem
 
     def name_of(self, entry: Entry) -> str:
         """Among pictures of one stem, the one whose path is most like the label's, as in labels/val, images/val."""
-        names = next((self._by_stem[_plain(stem)] for stem in entry.stems if self.has(stem)), [])
+        names = next((self._by_stem[disk_name(stem)] for stem in entry.stems if self.has(stem)), [])
         if not names:
             raise UnmaskError(f"{entry.source} labels the picture {entry.picture}, which is not in {self.root}")
         if len(names) == 1:
@@ -41,7 +40,3 @@ class Pictures:
 def _likeness(picture: Path, stated: Path) -> tuple[int, bool, bool, int]:
     shared = len(set(picture.parent.parts) & set(stated.parent.parts))
     return shared, picture.name == stated.name, picture.stem == stated.stem, -len(picture.parts)
-
-
-def _plain(stem: str) -> str:
-    return unicodedata.normalize("NFC", stem).casefold()

@@ -12,11 +12,13 @@ import importlib
 import io
 import os
 import platform
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from unmask.conventions import DISCLAIMER
+from unmask.files import CONFIG_DIR
 
 COMMANDS = {
     "demo": "mask a public-domain portrait, unmask it and score the result",
@@ -30,9 +32,6 @@ COMMANDS = {
     "gain": "measure whether unmasking helps a face recogniser",
     "fit_niqe": "fit the Face-NIQE metric on your own faces",
 }
-
-_PACKAGE = Path(__file__).resolve().parents[1]
-CONFIG_DIR = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -104,7 +103,7 @@ def _command_parser(command: str) -> argparse.ArgumentParser:
     groups = [
         f"  {group.name}: {', '.join(sorted(option.stem for option in group.glob('*.yaml')))}\n"
         for group in sorted(CONFIG_DIR.iterdir())
-        if group.is_dir() and group.name in settings
+        if group.is_dir() and re.search(rf"^(  - {group.name}|{group.name}s):", settings, re.MULTILINE)
     ]
     choices = f"\nchoices:\n{''.join(groups)}" if groups else ""
     parser = argparse.ArgumentParser(

@@ -16,14 +16,19 @@ from unmask.parallel import Shards
 from unmask.runtime import Runtime
 
 # Keys that may change on resuming, since they do not affect the result.
-INCIDENTAL = ("input", "output", "overwrite", "resume", "batch_size", "device")
+INCIDENTAL = ("output", "overwrite", "resume", "batch_size", "device")
 
 
 def build_analyser(cfg: DictConfig, **detector_options: Any) -> FaceAnalyser:
-    """From `detector`, `segmenter_weights`, `device` and `tuned`. The detector gets the options that it takes."""
-    runtime, make = Runtime(cfg.device, cfg.tuned), instantiate(cfg.detector, _partial_=True)
-    offered, taken = {"runtime": runtime, **detector_options}, inspect.signature(make).parameters
-    return FaceAnalyser(make(**{k: v for k, v in offered.items() if k in taken}), cfg.segmenter_weights, runtime)
+    """From `detector`, `segmenter_weights`, `device` and `tuned`."""
+    runtime = Runtime(cfg.device, cfg.tuned)
+    return FaceAnalyser(build(cfg.detector, runtime=runtime, **detector_options), cfg.segmenter_weights, runtime)
+
+
+def build(config: DictConfig, **offered: Any) -> Any:
+    """Instantiate a config, with those of the offered options that its target takes."""
+    make = instantiate(config, _partial_=True, _convert_="all")
+    return make(**{key: value for key, value in offered.items() if key in inspect.signature(make).parameters})
 
 
 def folder_options(cfg: DictConfig) -> FolderOptions:
@@ -45,6 +50,7 @@ def begin_run(cfg: DictConfig, command: str) -> bool:
 
 def _settings(cfg: DictConfig) -> dict[str, Any]:
     plain = cast(dict[str, Any], OmegaConf.to_container(cfg, resolve=True))
+    plain |= {"input": str(Path(cfg.input).resolve())} if "input" in plain else {}
     return {key: value for key, value in plain.items() if key not in INCIDENTAL}
 
 

@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 from hydra.utils import instantiate
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
-from unmask.cli.building import begin_run, build_analyser, optional_names, optional_path, sample_configs
+from unmask.cli.building import begin_run, build, build_analyser, optional_names, optional_path, sample_configs
 from unmask.errors import UnmaskError
 from unmask.evaluation.groups import read_csv_groups
 from unmask.networks.eum import EUM
@@ -22,11 +22,11 @@ from unmask.reports.markdown import table_to_markdown
 
 def run(cfg: DictConfig) -> int:
     people = read_people(Path(cfg.data.root), optional_path(cfg.pairs), optional_path(cfg.labels), cfg.seed)
-    if cfg.by and not cfg.groups:
-        raise UnmaskError("by= names columns of a table: give the table with groups=FILE.csv")
-    groups = read_csv_groups(Path(cfg.groups), people.names, optional_names(cfg.by)) if cfg.groups else {}
+    if not isinstance(cfg.draw_masks, bool | None):
+        raise UnmaskError(f"draw_masks= takes true, false or null, not '{cfg.draw_masks}'")
+    groups = read_csv_groups(optional_path(cfg.groups), people.names, optional_names(cfg.by))
     methods = {name: instantiate(sample.method) for name, sample in sample_configs(cfg).items()}
-    recognizer, eum = instantiate(cfg.recognizer, _convert_="all"), EUM.from_pretrained(cfg.eum_weights)
+    recognizer, eum = build(cfg.recognizer, device=cfg.device), EUM.from_pretrained(cfg.eum_weights)
     notes = {}
     if eum.recognizer != recognizer.name:
         notes["EUM"] = f"The EUM was trained for {eum.recognizer}, not {recognizer.name}."
@@ -35,7 +35,9 @@ def run(cfg: DictConfig) -> int:
         notes["EUM"] += " To add its row, run `unmask train experiment=eum` and pass eum_weights=."
     begin_run(cfg, "gain")  # what an interrupted run has done is in the cache of embeddings
     shards, output = Shards(), Path(cfg.output)
-    embedder = Embedder(build_analyser(cfg), cfg.seed, optional_path(cfg.cache_dir))
+    embedder = Embedder(
+        build_analyser(cfg), cfg.seed, optional_path(cfg.cache_dir), OmegaConf.to_yaml(cfg.detector, resolve=True)
+    )
     options = GainOptions(cfg.draw_masks, cfg.discard_below, cfg.classical, eum, groups)
     (gain,) = measure_gain(people, methods, [recognizer], embedder, options)
     if shards.is_main:

@@ -18,9 +18,9 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 
-from unmask.cli import CONFIG_DIR
 from unmask.cli.paths import PathValue, escape, is_path_key, read_path_values
 from unmask.errors import UnmaskError
+from unmask.files import CONFIG_DIR
 from unmask.parallel import Shards
 
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 
 import torch
-from hydra.utils import instantiate
 from omegaconf import DictConfig
 
 from unmask.annotations import LabelledPhoto, held_out, read_labels
-from unmask.cli.building import begin_run
+from unmask.cli.building import begin_run, build
 from unmask.files import find_images
 from unmask.runtime import Runtime
 from unmask.training.faces import load_faces
@@ -27,6 +26,6 @@ def run(cfg: DictConfig) -> None:
     teacher = Teacher(cfg.teacher.size, Runtime(cfg.device))
     faces, _ = load_faces(size=256, **cfg.data)
     teacher.fit(DrawnMasks(faces, CROP_SIZE, blanked=0), cfg.teacher.examples, cfg.seed)
-    counts = label_photos(photos, instantiate(cfg.detector), teacher, output, resuming)
+    counts = label_photos(photos, build(cfg.detector, runtime=teacher.runtime), teacher, output, resuming)
     print(", ".join(f"{count} {label}" for label, count in counts.most_common()) or "No faces were found")
     print(f"Pass them to `unmask train experiment=segmenter` as data.real_root={output}")

@@ -13,13 +13,14 @@ from unmask.errors import UnmaskError
 PathValue = str | list[str] | None
 
 _ONE_PATH = "input|output|masks|truth|faces|masked|real|pairs|groups"
+_SWITCHES = ("draw_masks", "true_masks")  # which only end as a path key does
 _PATH_KEY = re.compile(
     rf"(.*[._])?({_ONE_PATH}|pred|roots?|dirs?|paths?|folders?|files?|weights|init|labels|triples|landmarks|checkpoint)"
 )
 
 
 def is_path_key(key: str) -> bool:
-    return _PATH_KEY.fullmatch(key) is not None
+    return _PATH_KEY.fullmatch(key) is not None and key not in _SWITCHES
 
 
 def read_path_values(key: str, text: str, multirun: bool) -> list[PathValue]:

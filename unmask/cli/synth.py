@@ -6,11 +6,11 @@ from omegaconf import DictConfig
 
 from unmask.cli.building import build_analyser, folder_options
 from unmask.parallel import Shards
-from unmask.synthesis import MIN_FACE, synthesize_folder
+from unmask.synthesis import synthesize_folder
 
 
 def run(cfg: DictConfig) -> int:
-    analyser = build_analyser(cfg, smallest_face=MIN_FACE)
+    analyser = build_analyser(cfg)
     summary = synthesize_folder(cfg.input, cfg.output, cfg.seed, cfg.style, cfg.wear, analyser, folder_options(cfg))
     if Shards().is_main:
         print(f"{summary}. The pairs are in {cfg.output}")

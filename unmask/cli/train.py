@@ -40,7 +40,7 @@ def run(cfg: DictConfig) -> int:
     output = shards.on_main(lambda: claim_output(Path(cfg.output), cfg.overwrite, cfg.resume))
     trainer = build_trainer(cfg, shards)
     if cfg.resume:
-        _resume(trainer, cfg.allow_changes)
+        _resume(trainer, cfg.allow_changes, cfg.overwrite)
     shards.on_main(lambda: _start_records(cfg, trainer))
     stopped_by = trainer.run()
     for tracker in trainer.accelerator.trackers:
@@ -61,11 +61,11 @@ def build_trainer(cfg: DictConfig, shards: Shards) -> Trainer:
     load_examples = instantiate(cfg.examples, _partial_=True, _convert_="all")
     examples = functools.cache(lambda: load_examples(plain["data"]))
     shards.on_main(lambda: len(examples()))  # fills the cache on disk before the other processes read it
-    torch.manual_seed(cfg.seed)
     start = {}
     if cfg.init:
-        architecture = instantiate(cfg.task.model, _partial_=True).func
+        architecture = type(instantiate(cfg.task.model, _convert_="all"))
         start["model"] = architecture.from_pretrained(None if cfg.init == "shipped" else cfg.init)
+    torch.manual_seed(cfg.seed)
     task = instantiate(cfg.task, _convert_="all", **start)
     if cfg.backbone and not cfg.init:
         load_backbone(task.model, cfg.backbone)
@@ -87,15 +87,21 @@ def _accelerator(precision: str, tracker: str | None) -> Accelerator:
     return make_accelerator(mixed_precision=precision, log_with=tracker)
 
 
-def _resume(trainer: Trainer, allow_changes: bool) -> None:
+def _resume(trainer: Trainer, allow_changes: bool, overwrite: bool) -> None:
     state = trainer.checkpoints.load_latest()
     if state is None:
+        if (trainer.output / "model").exists() and not overwrite:
+            raise UnmaskError(
+                f"{trainer.output} has a model but no checkpoint; start from it with init=, in a new output"
+            )
         logging.getLogger("unmask").info("%s has no checkpoint yet; starting from step 0", trainer.output)
         return
     before, now = state["recipe"], trainer.recipe
     changes = [
         f"{key} was {before.get(key)}, is {now.get(key)}" for key in now | before if before.get(key) != now.get(key)
     ]
+    if before.get("trainer.muon") != now.get("trainer.muon"):
+        raise UnmaskError("trainer.muon cannot change within a run; start a new one from its model, with init=")
     if changes and not allow_changes:
         raise UnmaskError(f"the run has changed ({'; '.join(changes)}); undo that, or pass allow_changes=true")
     try:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 
 from unmask.conventions import Mask, Pixels
 from unmask.errors import UnmaskError
-from unmask.files import find_images
+from unmask.files import comparable, find_images
 from unmask.images import read_mask, read_pixels
 
 TRUTH, MASKED_INPUT, FLAT_FILL = "ground truth", "masked input", "flat fill"
@@ -63,11 +62,6 @@ def name_methods(folders: Sequence[Path]) -> dict[str, Path]:
             depth += 1
         named["/".join(path.parts[-depth:])] = folder
     return named
-
-
-def comparable(name: str) -> str:
-    """macOS spells accents apart from their letters, so a copied folder may differ from its source."""
-    return unicodedata.normalize("NFC", name)
 
 
 def flat_fill(pixels: Pixels, hole: Mask) -> Pixels:

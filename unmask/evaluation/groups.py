@@ -5,14 +5,14 @@ from __future__ import annotations
 import csv
 import io
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from unmask.errors import UnmaskError
-from unmask.evaluation.folders import comparable
-from unmask.files import IMAGE_SUFFIXES
+from unmask.files import IMAGE_SUFFIXES, comparable, read_text
 
 Groups = dict[str, dict[str, str]]
 
@@ -24,7 +24,7 @@ def read_synth_groups(log: Path) -> Groups:
     """Mask type, wear and head turn of each picture's first masked face; empty if the log is another command's."""
     groups: Groups = {}
     try:
-        records = [json.loads(line) for line in log.read_text(encoding="utf-8-sig").split("\n") if line.strip()]
+        records = [json.loads(line) for line in read_text(log).split("\n") if line.strip()]
     except ValueError as error:
         raise UnmaskError(f"cannot read {log}: {error}") from error
     for record in records:
@@ -37,11 +37,15 @@ def read_synth_groups(log: Path) -> Groups:
     return groups
 
 
-def read_csv_groups(path: Path, names: Sequence[str], columns: Sequence[str] | None = None) -> Groups:
+def read_csv_groups(path: Path | None, names: Sequence[str], columns: Sequence[str] | None = None) -> Groups:
     """Read a table with a header, one of whose columns names the pictures, with or without their suffix.
 
     Without `columns`, every column with few enough values is used. Many-valued numbers are cut into quartiles.
     """
+    if path is None:
+        if columns:
+            raise UnmaskError("by= names columns of a table: give the table with groups=FILE.csv")
+        return {}
     header, *rows = _read_rows(path)
     known = set(names)
     pictures = max(
@@ -52,8 +56,12 @@ def read_csv_groups(path: Path, names: Sequence[str], columns: Sequence[str] | N
         raise UnmaskError(f"no column of {path} names the pictures; expected names such as '{names[0]}'")
     table: Groups = {}
     for index, column in enumerate(header):
-        cells = [row[index] for row in rows]
-        if column and [_picture_name(cell, known) for cell in cells] != pictures:
+        cells = _one_spelling([row[index] for row in rows])
+        if any(cells) and [_picture_name(row[index], known) for row in rows] != pictures:
+            if not column and index:  # the first may be a table's row numbers
+                raise UnmaskError(f"column {index + 1} of {path} has no name; the header must be line 1 alone")
+            if not column:
+                continue
             table[column] = {}
             for picture, cell in zip(pictures, cells, strict=True):
                 if cell and picture in known and table[column].setdefault(picture, cell) != cell:
@@ -70,11 +78,11 @@ def read_csv_groups(path: Path, names: Sequence[str], columns: Sequence[str] | N
 def _read_rows(path: Path) -> list[list[str]]:
     """The rows that are not blank, trimmed, and as long as the header."""
     try:
-        text = path.read_text(encoding="utf-8-sig").lstrip("\r\n")
+        text = re.sub(r"^sep=.\n", "", read_text(path).lstrip("\n"))  # Excel's hint
         dialect = csv.Sniffer().sniff(text.partition("\n")[0], _DELIMITERS)
         reader = csv.reader(io.StringIO(text), delimiter=dialect.delimiter, skipinitialspace=True, strict=True)
         rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
-    except (UnicodeDecodeError, csv.Error) as error:
+    except csv.Error as error:
         raise UnmaskError(f"cannot read {path} ({error}); save it as CSV UTF-8, the header on line 1") from error
     if len(rows) < 2:
         raise UnmaskError(f"{path} has no rows under its header")
@@ -95,9 +103,27 @@ def _picture_name(cell: str, known: set[str]) -> str:
     return str(path.with_suffix("") if path.suffix.lower() in IMAGE_SUFFIXES and str(path) not in known else path)
 
 
+def _number(cell: str) -> float:
+    """With a decimal point or comma; `1,234` could be either kind of number, so it stays text."""
+    return float(cell if re.search(r"^[1-9]\d{0,2},\d{3}$", cell) else cell.replace(",", "."))
+
+
+def _one_spelling(cells: list[str]) -> list[str]:
+    """`North` and `north`, or `40` and `40.0`, are one group, under the spelling that comes first."""
+
+    def meaning(cell: str) -> str:
+        try:
+            return repr(_number(cell))
+        except ValueError:
+            return cell.casefold()
+
+    spellings: dict[str, str] = {}
+    return [spellings.setdefault(meaning(cell), cell) for cell in cells]
+
+
 def _quartiles_if_numeric(cells: dict[str, str]) -> dict[str, str]:
     try:
-        values = np.array([float(cell) for cell in cells.values()])
+        values = np.array([_number(cell) for cell in cells.values()])
     except ValueError:
         return cells
     if len(set(values)) <= _MAX_GROUPS or not np.isfinite(values).all():

@@ -15,7 +15,7 @@ _PROPOSAL_THRESHOLDS = (0.6, 0.7)  # the first two stages, as published
 
 class MTCNN:
     def __init__(self, threshold: float = 0.7, smallest_face: int = 20) -> None:
-        self.threshold, self.smallest_face = threshold, smallest_face
+        self.smallest_face = smallest_face
         self.network = require("facenet_pytorch", "mtcnn").MTCNN(
             min_face_size=smallest_face, thresholds=[*_PROPOSAL_THRESHOLDS, threshold], select_largest=False
         )

@@ -14,7 +14,6 @@ LARGEST_FACE = 260  # pixels; YuNet was trained on faces up to about 300
 
 class YuNet:
     def __init__(self, threshold: float = 0.6, weights_dir: str | None = None) -> None:
-        self.threshold = threshold
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
         self.network = cv2.FaceDetectorYN.create(str(fetch("yunet", weights_dir)), "", (32, 32), threshold)
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from unmask.cli import CONFIG_DIR
 from unmask.errors import UnmaskError
+from unmask.files import CONFIG_DIR
 from unmask.inpainters.base import Inpainter
 
 __all__ = ["Inpainter", "load_inpainter"]

@@ -65,11 +65,14 @@ class Treatment:
 class Embedder:
     """Results are cached under a photo's content and under what the same steps make of a test portrait.
 
-    So any change to weights, settings or code that alters a result also alters its key.
+    So new weights or code get new keys. `settings` names whatever may act on other photos and not on that one.
     """
 
-    def __init__(self, analyser: FaceAnalyser, seed: int = 0, cache_dir: Path | None = None) -> None:
+    def __init__(
+        self, analyser: FaceAnalyser, seed: int = 0, cache_dir: Path | None = None, settings: str = ""
+    ) -> None:
         self.analyser, self.seed, self.shards = analyser, seed, Shards()
+        self.settings = settings
         self.cache = cache_folder(cache_dir) / f"embeddings-{CACHE_FORMAT}.sqlite"
         portrait = portraits()["collins"]
         self.test_signature = self._locate([portrait])[0]
@@ -77,7 +80,7 @@ class Embedder:
 
     def subjects(self, paths: Sequence[Path]) -> list[Subject]:
         """Find each photo's main face. A photo that cannot be read, or has none, gets a `problem`."""
-        found, signature = {}, _digest(self.test_signature)
+        found, signature = {}, _digest(self.test_signature, self.settings)
         with closing(self._connect()) as database:
             for chunk in self._chunks(len(paths), "finding faces"):
                 for index in chunk:
@@ -106,7 +109,7 @@ class Embedder:
         """
         drawn = real_masks is None
         tests = self._compute([self.test], {row: [0] for row in treatments}, treatments, recognizers, True)
-        keys = {(r, row): _digest(np.r_[test, self.seed, drawn]) for (r, row, _), test in tests.items()}
+        keys = {(r, row): _digest(test, self.seed, drawn, self.settings) for (r, row, _), test in tests.items()}
         width = {r: len(test) for (r, _, _), test in tests.items() if len(test)}
         found: dict[tuple[int, str, int], np.ndarray] = {}
         with closing(self._connect()) as database:
@@ -193,8 +196,8 @@ def _chip(recognizer: Recognizer, pixels: Pixels, landmarks: Points, cut: float 
     return chip
 
 
-def _digest(values: np.ndarray) -> str:
-    return hashlib.sha256(values.tobytes()).hexdigest()[:24]
+def _digest(values: np.ndarray, *more: object) -> str:
+    return hashlib.sha256(values.tobytes() + ascii(more).encode()).hexdigest()[:24]
 
 
 def _get(database: sqlite3.Connection, key: str) -> np.ndarray | None:

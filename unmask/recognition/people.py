@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from unmask.errors import UnmaskError
-from unmask.evaluation.folders import comparable
-from unmask.files import find_images, read_text
+from unmask.files import comparable, find_images, read_text
 
 BARE_WORDS = {"no", "nomask", "without", "withoutmask", "none", "bare", "unmasked"}
 MOST_PAIRS = 50_000  # of each kind, when no pair file chooses them

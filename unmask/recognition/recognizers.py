@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import pkgutil
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -16,6 +15,7 @@ from unmask.devices import pick_device
 from unmask.errors import UnmaskError
 from unmask.extras import package_folder, require
 from unmask.faces.frame import Frame
+from unmask.hub import locate_file
 from unmask.networks.dlib_resnet import DlibResNet
 
 # Eye centres, nose tip and mouth corners, as shares of the chip's side.
@@ -80,13 +80,9 @@ def onnx(
 ) -> Recognizer:
     """A file or `hf://owner/name/file.onnx`. It is fed (levels - mean) / std, channels first or last as it asks."""
     runtime = require("onnxruntime", "onnx")
-    if path.startswith("hf://"):
-        from huggingface_hub import hf_hub_download
-
-        *repository, filename = path.removeprefix("hf://").split("/", 2)
-        path = hf_hub_download("/".join(repository), filename)
+    file = locate_file(path)
     try:
-        session = runtime.InferenceSession(Path(path).read_bytes(), providers=["CPUExecutionProvider"])
+        session = runtime.InferenceSession(file.read_bytes(), providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no base class
         raise UnmaskError(f"cannot load {path}: {str(error).splitlines()[0]}") from error
     entry = session.get_inputs()[0]

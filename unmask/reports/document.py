@@ -16,13 +16,12 @@ class Cell:
 
 @dataclass(frozen=True)
 class Table:
-    """The first `label_columns` columns are names, the others figures."""
+    """The first column holds names, the others figures."""
 
     title: str
     header: list[str]
     rows: list[list[Cell]]
     caption: str = ""
-    label_columns: int = 1
 
 
 @dataclass(frozen=True)

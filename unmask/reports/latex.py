@@ -44,11 +44,8 @@ def escape(text: str) -> str:
 
 
 def _table(table: Table) -> str:
-    columns = "l" * table.label_columns + "r" * (len(table.header) - table.label_columns)
-    rows = [
-        " & ".join(_cell(cell, is_figure=i >= table.label_columns) for i, cell in enumerate(row)) + r" \\"
-        for row in table.rows
-    ]
+    columns = "l" + "r" * (len(table.header) - 1)
+    rows = [" & ".join(_cell(cell, is_figure=i > 0) for i, cell in enumerate(row)) + r" \\" for row in table.rows]
     return "\n".join(
         [
             r"\begin{table}[htbp]",

@@ -23,7 +23,7 @@ def table_to_markdown(table: Table) -> str:
     """Padded, so that it also reads well in a terminal."""
     rows = [[escape(name) for name in table.header], *([_cell(cell) for cell in row] for row in table.rows)]
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * (width - 1) + ("-" if i < table.label_columns else ":") for i, width in enumerate(widths)])
+    rows.insert(1, ["-" * (width - 1) + (":" if i else "-") for i, width in enumerate(widths)])
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
 
 

@@ -84,8 +84,11 @@ def load_faces(
         raise UnmaskError(f"training needs at least two usable faces; {', '.join(map(str, roots))} has {len(faces)}")
     rows, ranks = np.array(faces).T
     held_out = ranks <= np.quantile(ranks, validation_share, method="lower")
-    if held_out.all():  # one person: split the photos
-        held_out = np.arange(len(rows)) < max(1, validation_share * len(rows) // 1)
+    if held_out.mean() > max(0.25, 2 * validation_share):  # one person, or a few folders that are not people
+        photos = np.unique(rows)
+        held_out = np.isin(
+            rows, np.random.default_rng(0).permutation(photos)[: max(1, int(validation_share * len(photos)))]
+        )
     return FaceSet(cache, rows[~held_out], ranks[~held_out]), FaceSet(cache, rows[held_out], ranks[held_out])
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from dataclasses import replace
+from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from tqdm import tqdm
 from unmask.annotations import LabelledPhoto
 from unmask.conventions import Pixels
 from unmask.errors import UnmaskError
-from unmask.faces.face import WITH_MASK, WITHOUT_MASK, Face, FaceFinder
+from unmask.faces.face import LABELS, WITH_MASK, WITHOUT_MASK, Face, FaceFinder
 from unmask.faces.frame import Frame
 from unmask.images import read_pixels, write_png
 from unmask.training.teacher import BATCH, Teacher, snap_to_edges
@@ -36,7 +37,7 @@ def _crops(photos: Sequence[Path | LabelledPhoto], find: FaceFinder) -> Iterator
             log.warning("%s", error)
             continue
         if isinstance(photo, Path):
-            (faces,) = find([pixels])
+            faces = [replace(face, label=None) for face in find([pixels])[0]]
         else:
             faces = [Face(box, UPRIGHT, 1, label) for box, label in zip(photo.boxes, photo.labels, strict=True)]
         for index, face in enumerate(faces):
@@ -53,6 +54,10 @@ def label_photos(
     done = {path.stem: path.parent.name for path in output.glob("masks/*/[!.]*.png") if resume}
     counts, crops = Counter(done.values()), (crop for crop in _crops(photos, find) if crop[0] not in done)
     (output / UNFINISHED).touch()
+    if not resume:  # training takes every crop here, so an earlier run's must go
+        for kind, label_name in product(("images", "masks"), LABELS):
+            for stale in output.glob(f"{kind}/{label_name}/[0-9]*-*-[0-9]*.png"):
+                stale.unlink()
     while batch := list(islice(crops, BATCH)):
         for (name, crop, label), chance in zip(batch, teacher([crop for _, crop, _ in batch]), strict=True):
             # A bare face is taken only on its publisher's word: the teacher's misses would teach the same misses.

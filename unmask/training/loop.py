@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import atexit
 import copy
 import math
+import multiprocessing
 import signal
 import threading
 import time
@@ -74,6 +76,7 @@ class Trainer:
         for name, part in self._stateful().items():
             if name in state:
                 part.load_state_dict(state[name])
+        self.optimizer.param_groups[0].update(betas=tuple(self.settings.betas), weight_decay=self.settings.weight_decay)
         self.position = Position(**state["position"])
 
     def run(self) -> int | None:
@@ -116,6 +119,8 @@ class Trainer:
             pin_memory=accelerator.device.type == "cuda",
             worker_init_fn=_prepare_worker,
         )
+        if loader.num_workers:
+            atexit.register(_kill_workers)
         for batch in loader:
             if "pixels" in batch and not self.settings.channels_last:  # convolutions follow their input's layout
                 batch["pixels"] = batch["pixels"].movedim(-1, 1).contiguous().movedim(1, -1)
@@ -216,6 +221,12 @@ def _catching_signals() -> Iterator[list[int]]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def _kill_workers() -> None:
+    """After an uncaught error Python would send them SIGTERM, which they outlive, and then wait for ever."""
+    for worker in multiprocessing.active_children():
+        worker.kill()
 
 
 def _prepare_worker(_: int) -> None:

@@ -52,7 +52,7 @@ class Photos:
         path, targets = self.photos[self.cumulative.searchsorted(rng.random() * self.cumulative[-1])]
         try:
             pixels = read_pixels(path)
-        except UnmaskError:  # counted when the set was loaded
+        except UnmaskError:  # one broken photo must not end a long run
             return clutter(rng, side)
         scale = float(np.exp(rng.uniform(*np.log(self.zoom))))
         typical = float(np.median([target.face.size for target in targets] or [32]))

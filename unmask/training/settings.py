@@ -46,7 +46,7 @@ class Settings:
             raise UnmaskError(f"trainer.precision must be auto, no, bf16 or fp16, not {self.precision}")
 
     def share_of_batch(self, processes: int) -> int:
-        """Examples per forward pass. The batch size is the whole step's, so results do not depend on the hardware."""
+        """Examples per forward pass. The batch size is the whole step's, however many processes share it."""
         share, left_over = divmod(self.batch_size, processes * self.accumulate)
         if left_over:
             raise UnmaskError(

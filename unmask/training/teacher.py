@@ -13,6 +13,7 @@ from torch.nn import functional as F
 from tqdm import tqdm
 
 from unmask.conventions import Mask, Pixels
+from unmask.networks.trunk import GAIN, OFFSET
 from unmask.parallel import prefetch_map
 from unmask.registry import fetch
 from unmask.runtime import Runtime
@@ -57,7 +58,7 @@ class Teacher:
         images = self.runtime.images([cv2.resize(crop, (self.size, self.size)) for crop in crops])
         with self.runtime.inference():
             layers = self.backbone.forward_intermediates(  # type: ignore[operator]
-                2.2 * images + 0.22, [7, 11], norm=True, intermediates_only=True
+                GAIN * images + OFFSET, [7, 11], norm=True, intermediates_only=True
             )
         return torch.cat(layers, 1).to(self.runtime.dtype).contiguous(memory_format=torch.channels_last)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -20,7 +19,6 @@ from unmask.errors import UnmaskError
 from unmask.faces.face import Face
 from unmask.files import find_images
 from unmask.folders import read_records
-from unmask.images import read_pixels
 from unmask.networks.detector import STRIDE, DetectorNetwork, decode
 from unmask.training.faces import load_faces
 from unmask.training.scenes import (
@@ -39,7 +37,6 @@ from unmask.training.scenes import (
 from unmask.training.task import Batch, Task
 
 TYPICAL_WEIGHT = 8  # of a scene's positive cells; a constant, so that a batch can be split
-log = logging.getLogger(__name__)
 Labelled = list[tuple[Path, list[Target]]]
 
 
@@ -73,14 +70,11 @@ def examples(data: Mapping[str, Any], size: int, shares: Mapping[str, float]) ->
 def _labelled(data: Mapping[str, Any]) -> Labelled:
     if not data["scenes_root"]:
         return []
-    photos = read_labels(Path(data["scenes_root"]), data["labels"] and Path(data["labels"]), data["classes"])
+    photos = read_labels(
+        Path(data["scenes_root"]), data["labels"] and Path(data["labels"]), data["classes"], skip_unreadable=True
+    )
     found = []
     for photo in held_out(photos, data["held_out"])[0]:
-        try:
-            read_pixels(photo.path)
-        except UnmaskError as error:
-            log.warning("skipped: %s", error)
-            continue
         faces = (Face(box, np.zeros((5, 2)), 1, label) for box, label in zip(photo.boxes, photo.labels, strict=True))
         found.append((photo.path, [Target(face, BOX) for face in faces]))
     return found
@@ -99,6 +93,10 @@ def _model_labelled(data: Mapping[str, Any]) -> Labelled:
         if sure and len(faces) <= 2 * sure + 1:  # many doubts mean a crowd, with faces missed outright
             targets = [Target(face, BOX_AND_POINTS if face.score >= SURE else IGNORED) for face in faces]
             found.append((Path(data["photos_root"], record["input"]), targets))
+    if missing := [path for path, _ in found if not path.is_file()]:
+        raise UnmaskError(
+            f"{data['detections_path']} names {len(missing):,} photos that are missing, such as {missing[0]}"
+        )
     return found
 
 

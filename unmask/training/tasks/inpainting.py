@@ -59,7 +59,9 @@ class Inpainting(Task):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         truth, every = to_signed(batch["pixels"]), self.refine_every
-        small_truth, draft = F.avg_pool2d(truth, 2), None
+        # Even an absent draft goes through its layer, since DDP refuses parameters that get no gradient.
+        small_truth = F.avg_pool2d(truth, 2)
+        draft = Draft(small_truth, truth.new_full((len(truth),), torch.inf))
         if "sigma" in batch:
             draft = Draft(small_truth + batch["draft_noise"].permute(0, 3, 1, 2), batch["sigma"])
         small, result = self.model(truth, batch["hole"].float(), self.features is not None, draft, every)

@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import pytest
 import torch
@@ -9,6 +10,7 @@ from unmask.faces.frame import Frame
 from unmask.networks.blocks import Residual
 from unmask.networks.detector import DetectorNetwork
 from unmask.networks.generator import Draft, Generator
+from unmask.networks.pickled import read_tensors
 from unmask.networks.prior import Prior
 from unmask.networks.segmenter import Segmenter
 from unmask.networks.stored import SHIPPED
@@ -135,3 +137,18 @@ def test_no_block_of_a_shipped_inpainter_is_dead(faces):
             block.second.register_forward_pre_hook(lambda _, x: active.append((x[0] > 0).float().mean()))
     generator(images, holes), prior(0.6 * images[..., ::2, ::2] + 0.8 * torch.randn(2, 3, 128, 128), torch.tensor(590))
     assert len(active) == 20 and min(active) > 0.005
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_old_and_new_pth_files_give_their_tensors_and_run_nothing(tmp_path, zipped):
+    class Trap:
+        def __reduce__(self):
+            return open, (str(tmp_path / "ran"), "w")
+
+    state = torch.nn.BatchNorm1d(3).state_dict()
+    for name, content in (("good", state), ("bad", {"x": Trap()})):
+        torch.save(content, tmp_path / name, _use_new_zipfile_serialization=zipped)
+    torch.testing.assert_close(read_tensors(tmp_path / "good"), state)
+    with pytest.raises(pickle.UnpicklingError):
+        read_tensors(tmp_path / "bad")
+    assert not (tmp_path / "ran").exists()

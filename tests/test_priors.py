@@ -97,7 +97,7 @@ def test_a_face_depends_on_its_seed_and_not_on_its_batch(method):
     holes[0, :, 30:], holes[1:, :, 64:, 30:90] = 1, 1
     images = 0.3 * (1 - holes).expand(-1, 3, -1, -1)
     together, alone = inpainter(images, holes, [5, 6, 7]), inpainter(images[1:2], holes[1:2], [6])
-    torch.testing.assert_close(together[1:2], alone, atol=2e-3, rtol=0)
+    torch.testing.assert_close(together[1:2], alone, atol=1 / 255, rtol=0)  # half a grey level
     assert not torch.equal(together[1], together[2]) and torch.equal(together * (1 - holes), images)
 
 

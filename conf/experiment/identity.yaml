@@ -7,9 +7,16 @@ init: shipped
 
 task:
   _target_: unmask.training.tasks.identity.Identity
+  refine_every: 1
   weights:
-    identity: 2
+    identity: 3
+
+examples:
+  draft_share: 0
+  jaw_share: 0.2
 
 trainer:
   steps: 4000
-  lr: 6e-4
+  batch_size: 8
+  lr: 5e-4
+  ema: 0.99

@@ -12,7 +12,7 @@ task:
       sample_size: 128
       widths: [64, 128, 192]
       normalised: true
-      doubt: 1.8
+      doubt: 2.2
     scheduler:
       _target_: diffusers.DDPMScheduler
       beta_schedule: squaredcos_cap_v2

@@ -12,6 +12,7 @@ import torch.nn.functional as F
 from safetensors.torch import load_file
 
 from unmask.conventions import Pixels
+from unmask.networks.pickled import read_tensors
 
 
 class InceptionFeatures:
@@ -22,7 +23,7 @@ class InceptionFeatures:
 
         # torch-fidelity unpickles whatever it is given, so it is given only what a safe load let through.
         tensors = io.BytesIO()
-        torch.save(torch.load(weights, map_location="cpu", weights_only=True), tensors)
+        torch.save(read_tensors(weights), tensors)
         tensors.seek(0)
         network = FeatureExtractorInceptionV3("inception-v3-compat", ["2048"], tensors)
         self.network, self.device = network.eval().to(device, memory_format=torch.channels_last), device

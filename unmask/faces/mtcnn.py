@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from unittest.mock import patch
+
 import cv2
 import numpy as np
 
 from unmask.conventions import Pixels
 from unmask.extras import require
 from unmask.faces.face import Face
+from unmask.networks.pickled import read_tensors
 
 LONGEST_SIDE = 2000  # pixels; the pyramid of a larger photo takes gigabytes
 _PROPOSAL_THRESHOLDS = (0.6, 0.7)  # the first two stages, as published
@@ -16,9 +19,10 @@ _PROPOSAL_THRESHOLDS = (0.6, 0.7)  # the first two stages, as published
 class MTCNN:
     def __init__(self, threshold: float = 0.7, smallest_face: int = 20) -> None:
         self.smallest_face = smallest_face
-        self.network = require("facenet_pytorch", "mtcnn").MTCNN(
-            min_face_size=smallest_face, thresholds=[*_PROPOSAL_THRESHOLDS, threshold], select_largest=False
-        )
+        with patch("torch.load", read_tensors):  # its own call fails on recent torch
+            self.network = require("facenet_pytorch", "mtcnn").MTCNN(
+                min_face_size=smallest_face, thresholds=[*_PROPOSAL_THRESHOLDS, threshold], select_largest=False
+            )
 
     def __call__(self, photos: list[Pixels]) -> list[list[Face]]:
         return [self._find(pixels) for pixels in photos]

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from importlib.resources import files
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from unmask.extras import package_folder
 from unmask.networks.blocks import conv
+from unmask.networks.pickled import read_tensors
 
 VGG16_STAGES = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))
 
@@ -78,6 +78,5 @@ class Discriminator(nn.Module):
 
 def lpips_heads() -> list[Tensor]:
     """The (1, C, 1, 1) channel weights of LPIPS-VGG's five stages, from the authors' package."""
-    with (files("lpips") / "weights/v0.1/vgg.pth").open("rb") as file:
-        heads = torch.load(file, map_location="cpu", weights_only=True)
+    heads = read_tensors(package_folder("lpips") / "weights/v0.1/vgg.pth")
     return [heads[f"lin{stage}.model.1.weight"] for stage in range(len(VGG16_STAGES))]

@@ -22,6 +22,7 @@ class HoledFaces:
     faces: FaceSet
     size: int
     rare_share: float = 0  # of examples given to the darkest or the most turned of a few faces
+    jaw_share: float = 0  # of examples whose losses on features look at the jaw and not the mouth
     draft_share: float = 0  # of examples that come with a noisy view of the truth
 
     def __len__(self) -> int:
@@ -35,12 +36,13 @@ class HoledFaces:
         face, inside = crop_face(face, frame, self.size, mirror=rng.random() < 0.5, sharp=True)
         hole = face.hole
         assert hole is not None
+        at_jaw = self.jaw_share and rng.random() < self.jaw_share
+        focus = face.landmarks[[NOSE_BASE, rng.integers(2, 15)]].T @ (0.3, 0.7) if at_jaw else face.landmarks[NOSE_BASE]
         example = {
             "pixels": recolour(face.pixels, rng, 0.5),
             "hole": hole[None],
             "scored": (hole & inside)[None],
-            # Where the full-size losses look: about the nose and mouth, at times the mask's edge.
-            "focus": (face.landmarks[NOSE_BASE] / self.size + rng.normal((0, 0.05), 0.07)).astype(np.float32),
+            "focus": (focus / self.size + rng.normal((0, 0 if at_jaw else 0.05), 0.07)).astype(np.float32),
             "points": (five_points(face.landmarks) + rng.normal(0, 0.008 * self.size, (5, 2))).astype(np.float32),
         }
         return example | self._draft_noise(rng) if self.draft_share else example

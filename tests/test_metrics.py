@@ -30,6 +30,7 @@ from unmask.evaluation.niqe import Niqe
 from unmask.evaluation.niqe_face import FaceNiqe, face_features
 from unmask.evaluation.perceptual import Lpips
 from unmask.evaluation.statistics import estimate, paired_difference
+from unmask.networks.pickled import read_tensors
 
 FACE = cv2.resize(data.astronaut()[40:200, 145:305], (256, 256), interpolation=cv2.INTER_CUBIC)
 GRAINY = (FACE.clip(3, 252) + np.random.default_rng(0).integers(-3, 4, (256, 256, 1))).astype(np.uint8)
@@ -78,8 +79,9 @@ def test_closed_forms_and_stated_reasons():
 
 
 @torch.no_grad()
-def test_lpips_on_a_window_equals_the_whole_pass_in_torchmetrics():
+def test_lpips_on_a_window_equals_the_whole_pass_in_torchmetrics(monkeypatch):
     vgg16 = weights_or_skip("vgg16")
+    monkeypatch.setattr("torch.load", lambda path, **_: read_tensors(path))  # the peer's call fails on recent torch
     ours, peer, state = Lpips(vgg16), _LPIPS(net="vgg", pnet_rand=True), load_file(vgg16)
     peer.net.load_state_dict({key: state[f"features.{key.partition('.')[2]}"] for key in peer.net.state_dict()})
     for seed, size in enumerate([(96, 96), (16, 16), (47, 83), (65, 31), (33, 120), (70, 70)]):

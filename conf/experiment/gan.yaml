@@ -10,7 +10,7 @@ task:
     calibrated: true
   window: 0.4375
   one_view: true
-  refine_every: 3
+  refine_every: 6
   discriminator_width: 96
   hole_discriminator_from: 0
   weights:
@@ -20,15 +20,15 @@ task:
     l2: 1
     ssim: 0.1
     perceptual: 1.5
-    adversarial_whole: 0.07
-    adversarial_hole: 0.05
+    adversarial_whole: 0.022
+    adversarial_hole: 0.022
 
 examples:
   jaw_share: 0.35
 
 trainer:
-  steps: 8000
-  batch_size: 24
+  steps: 6000
+  batch_size: 36
   lr: 1e-3
   betas: [0.85, 0.99]
   ema: 0.997

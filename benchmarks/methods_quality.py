@@ -49,11 +49,11 @@ def plot(summary: Summary, times: dict[str, float], path: Path) -> None:
     for number, (key, title) in enumerate(panels, 1):
         axes = figure.add_subplot(1, len(panels), number, xscale="log", xlabel="Seconds a face")
         axes.set_ylabel(f"{title} on {summary.n} faces (lower is better)")
-        for name, taken in times.items():
+        for rank, (name, taken) in enumerate(sorted(times.items(), key=lambda item: item[1])):
             point = taken, summary.methods[name][key].mean
             axes.plot(*point, "o", color="#0072b2")
-            axes.annotate(name, point, (5, 3), textcoords="offset points", fontsize=9)
-        axes.margins(0.12, 0.08)
+            axes.annotate(name, point, (0, 7 if rank % 2 else -14), textcoords="offset points", ha="center", fontsize=9)
+        axes.margins(0.1, 0.12)
         axes.grid(alpha=0.25)
     figure.savefig(path, dpi=100)
 

@@ -32,8 +32,9 @@ def ssim(result: Pixels, truth: Pixels, hole: Mask | None = None) -> tuple[Score
     """For the whole picture and for the hole, from one map."""
     if min(truth.shape[:2]) <= 2 * _SSIM_BORDER:
         return ("smaller than the 11 px window",) * 2
-    similarity = np.ones(_without_border(truth).shape[:2], np.float32)
-    for corner in itertools.product(*(range(0, side, _SSIM_TILE) for side in similarity.shape)):
+    height, width = _without_border(truth).shape[:2]
+    similarity = np.ones((height, width), np.float32)
+    for corner in itertools.product(range(0, height, _SSIM_TILE), range(0, width, _SSIM_TILE)):
         tile = tuple(slice(at, at + _SSIM_TILE + 2 * _SSIM_BORDER) for at in corner)
         if not np.array_equal(result[tile], truth[tile]):  # most of a large photo is left as it was
             similarity[tuple(slice(at, at + _SSIM_TILE) for at in corner)] = _ssim_map(result[tile], truth[tile])

@@ -38,11 +38,16 @@ class DiffusionInpainter(Inpainter):
         conditional: bool = False,
         weights: str | Path | None = None,
         crop: str | None = None,
+        doubt: float | None = None,
         **options: Any,
     ) -> None:
-        """`sampler` is a function's dotted name, and `options` are its own."""
+        """`sampler` is a function's dotted name, and `options` are its own. `doubt` replaces a `FaceUNet`'s own."""
         self.prior, self.sampler, self.options = Prior.from_pretrained(weights), pkgutil.resolve_name(sampler), options
         self.weights = weights
+        if doubt is not None and not 0 < doubt < float("inf"):
+            raise UnmaskError(f"method.doubt must be above 0, not {doubt}")
+        if doubt and self.prior.is_conditional:
+            self.prior.unet.register_to_config(doubt=doubt)
         self.size, self.crop, self.conditional = self.prior.size, crop or self.prior.crop, conditional
         self.schedule = Schedule(self.prior.alphas, steps, jump_length, repeats, self.prior.variance_type, conditional)
         if self.crop not in CROPS:

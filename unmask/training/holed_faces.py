@@ -37,7 +37,11 @@ class HoledFaces:
         hole = face.hole
         assert hole is not None
         at_jaw = self.jaw_share and rng.random() < self.jaw_share
-        focus = face.landmarks[[NOSE_BASE, int(rng.integers(2, 15))]].T @ (0.3, 0.7) if at_jaw else face.landmarks[NOSE_BASE]
+        focus = (
+            face.landmarks[[NOSE_BASE, int(rng.integers(2, 15))]].T @ (0.3, 0.7)
+            if at_jaw
+            else face.landmarks[NOSE_BASE]
+        )
         example = {
             "pixels": recolour(face.pixels, rng, 0.5),
             "hole": hole[None],

@@ -1,3 +1,4 @@
+import copy
 import json
 import pickle
 
@@ -89,9 +90,21 @@ def test_ssim_of_flat_pictures_is_the_luminance_term():
 
 @pytest.mark.parametrize("shape", [(24, 80), (80, 24)])
 def test_orthogonalizing_approximates_the_polar_factor(shape):
-    matrix = torch.randn(shape)
-    u, _, v = torch.linalg.svd(matrix, full_matrices=False)
-    assert torch.linalg.matrix_norm(orthogonalize(matrix).float() - u @ v, 2) < 0.4
+    matrices = torch.randn(2, *shape) * torch.tensor([1e-3, 1e3])[:, None, None]
+    u, _, v = torch.linalg.svd(matrices, full_matrices=False)
+    assert torch.linalg.matrix_norm(orthogonalize(matrices) - u @ v, 2).max() < 0.4
+
+
+def test_muon_moves_layers_of_one_shape_as_it_would_each_alone():
+    together = torch.nn.ModuleList(torch.nn.Conv2d(16, 24, 3) for _ in range(3)).to(memory_format=torch.channels_last)
+    apart = copy.deepcopy(together)
+    for first, second in zip(together.parameters(), apart.parameters(), strict=True):
+        first.grad = second.grad = torch.randn_like(first)
+    for layers in (together, *apart):
+        optimizer = MuonAdam(layers, True, (0.9, 0.99), 0.1)
+        optimizer.param_groups[0]["lr"] = 0.01
+        optimizer.step()
+    torch.testing.assert_close(together.state_dict(), apart.state_dict())
 
 
 def test_without_muon_the_optimizer_is_adamw():

@@ -6,7 +6,7 @@ defaults:
 
 input: ???              # a photo or a folder tree
 masks: null             # your own masks, under the photos' names; white is the hole
-grow: 0.024             # predicted masks are grown by this share of the face's size
+grow: null              # share of the face's size that predicted masks grow by; null is 0.024, or 0 for pasted ones
 min_face: 20            # smaller faces, in pixels, are left and reported
 segmenter_weights: null # a model folder; null is the shipped one
 samples: 1              # faces drawn for each by a diffusion method; above 1, also a map of where they differ

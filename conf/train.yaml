@@ -14,6 +14,7 @@ trainer:
   stop_after: null          # end at this step, leaving the schedule as it is
   batch_size: 16            # examples a step, over all processes and accumulation
   accumulate: 1
+  echo: 1                   # use each example this often, varied anew, where the loaders cannot keep up with a GPU
   lr: 2e-3
   warmup: 50
   muon: true                # false is AdamW for every layer

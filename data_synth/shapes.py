@@ -50,12 +50,12 @@ class Shape:
     strap_width: float
 
 
-def _along(points: Points, position: float) -> Points:
+def along(points: Points, position: float) -> Points:
     index = min(int(position), len(points) - 2)
     return points[index] + (position - index) * (points[index + 1] - points[index])
 
 
-def _round_corners(points: Points, times: int) -> Points:
+def round_corners(points: Points, times: int) -> Points:
     """Chaikin's corner cutting on an open line, keeping its ends."""
     for _ in range(times):
         cuts = np.stack([0.75 * points[:-1] + 0.25 * points[1:], 0.25 * points[:-1] + 0.75 * points[1:]], 1)
@@ -66,13 +66,13 @@ def _round_corners(points: Points, times: int) -> Points:
 def _ridge(face: Points, wear: str, forward: Points, drop: float, rng: np.random.Generator) -> Points:
     bottom = face[CHIN] + (0, drop)
     if wear == "proper":
-        peak = _along(face[27:31], rng.uniform(0.3, 1.9)) + 0.25 * forward
+        peak = along(face[27:31], rng.uniform(0.3, 1.9)) + 0.25 * forward
         lips = np.array([0.65 * face[NOSE_TIP, 0] + 0.35 * face[CHIN, 0], face[LOWER_LIP, 1]])
         return np.array([peak, face[NOSE_TIP] + forward, lips + forward, bottom + 0.2 * forward])
     if wear == "under_nose":
-        peak = _along(face[[NOSE_BASE, UPPER_LIP]], rng.uniform(0, 0.7))
+        peak = along(face[[NOSE_BASE, UPPER_LIP]], rng.uniform(0, 0.7))
     else:
-        peak = _along(face[[LOWER_LIP, CHIN]], rng.uniform(0.05, 0.6))
+        peak = along(face[[LOWER_LIP, CHIN]], rng.uniform(0.05, 0.6))
     return np.linspace(peak, bottom, 4) + np.outer([0.2, 0.7, 0.6, 0.1], forward)
 
 
@@ -86,7 +86,7 @@ def _straps(jaw: Points, corners: Points, outward: float, headband: bool, rng: n
         ends = [jaw[0] + (outward * reach, rng.uniform(-0.07, 0.05)), jaw[2] + (outward * reach / 2, 0.03)]
     tucked = corners - (0.05 * outward, -0.02)
     return [
-        _round_corners(np.array([start, (start + end) / 2 + (0.015 * outward, 0.015), end]), 2)
+        round_corners(np.array([start, (start + end) / 2 + (0.015 * outward, 0.015), end]), 2)
         for start, end in zip(tucked, ends, strict=True)
     ]
 
@@ -107,10 +107,10 @@ def fit_shape(face: Points, style: str, wear: str, rng: np.random.Generator) -> 
         facing = -outward * turn  # positive on the cheek turned to the camera
         # The near cheek shows between mask and ear; on the far one the mask wraps out of sight.
         share = width - 0.36 * facing if facing > 0 else min(width - 0.6 * facing, max(width, 1.03))
-        side = np.array([_along(jaw, at) for at in np.linspace(first + rng.normal(0, 0.15), last, 3)])
+        side = np.array([along(jaw, at) for at in np.linspace(first + rng.normal(0, 0.15), last, 3)])
         side[:, 0] = face[CHIN, 0] + share * (side[:, 0] - face[CHIN, 0])
         side[:, 0] += outward * rng.uniform(0, 0.03)
-        under = np.array([_along(jaw, at) for at in np.linspace(last, 8, 4)[1:3]])
+        under = np.array([along(jaw, at) for at in np.linspace(last, 8, 4)[1:3]])
         under += np.outer([0.55, 0.9], (0.15 * outward * drop, drop))
         if style == "gaiter":
             under = np.array([side[-1] + (0, drop), (side[-1, 0] - 0.1 * outward, ridge[-1, 1] - 0.05)])
@@ -121,9 +121,9 @@ def fit_shape(face: Points, style: str, wear: str, rng: np.random.Generator) -> 
         cheek = ridge[0] + 0.5 * (side[0] - ridge[0]) + (0, sag if wear == "proper" else -0.02)
         edges.append(np.array([shoulder, cheek, side[0]]))
 
-    top = _round_corners(np.vstack([edges[0][::-1], ridge[:1], edges[1]]), 2)
+    top = round_corners(np.vstack([edges[0][::-1], ridge[:1], edges[1]]), 2)
     hull = cv2.convexHull(np.vstack([*body, top]).astype(np.float32))[:, 0]
-    return Shape(_outline(hull, top, cut.rounding), _round_corners(ridge, 1), straps, rng.uniform(*cut.strap))
+    return Shape(_outline(hull, top, cut.rounding), round_corners(ridge, 1), straps, rng.uniform(*cut.strap))
 
 
 def _outline(hull: Points, top: Points, rounding: int) -> Points:
@@ -131,7 +131,7 @@ def _outline(hull: Points, top: Points, rounding: int) -> Points:
     start = int(np.linalg.norm(hull - top[-1], axis=1).argmin())
     hull = np.roll(hull, -start, axis=0)  # clockwise on screen, from the right corner
     lower = hull[: int(np.linalg.norm(hull - top[0], axis=1).argmin()) + 1]
-    return np.vstack([top, _round_corners(lower, rounding)])
+    return np.vstack([top, round_corners(lower, rounding)])
 
 
 def rasterize(shape: Shape, to_pixels: Points, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:

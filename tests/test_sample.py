@@ -92,6 +92,7 @@ def test_a_missing_or_wrongly_sized_mask_fails_its_photo_alone(masked):
         (["input=in", "sed=1"], "no key 'sed'"),
         (["input=in", "seed=-1"], "seed must be"),
         (["input=in", "grow=-1"], "grow must"),
+        (["input=in", "grow=5%"], "grow must"),
     ],
 )
 def test_a_mistake_gets_one_line_and_harms_nothing(arguments, message, capsys):

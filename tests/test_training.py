@@ -116,6 +116,13 @@ def test_resuming_passes_over_a_cut_checkpoint(command, name):
     assert_same_run("out", "whole")
 
 
+def test_a_run_that_echoes_its_examples_resumes_to_the_very_same_weights(command):
+    arguments = command("coarse", "trainer.echo=2", "trainer.accumulate=2", "trainer.steps=6")
+    assert main([*arguments, "output=whole"]) == main([*arguments, "output=out", "trainer.stop_after=3"]) == 0
+    assert main([*arguments, "output=out", "resume=true"]) == 0
+    assert_same_run("out", "whole")
+
+
 def test_a_changed_config_is_named_and_a_run_is_never_replaced_unasked(command, capsys):
     assert main(command("coarse", "output=out", "trainer.stop_after=2")) == 0
     assert main(command("coarse", "output=out")) == 2

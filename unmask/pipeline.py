@@ -87,9 +87,11 @@ class _Fill(NamedTuple):
 class Unmasker(Pushable):
     bundle: Bundle | None = None
 
-    def __init__(self, inpainter: Inpainter, analyser: FaceAnalyser, grow: float = 0.024, min_face: float = 20) -> None:
-        """Predicted masks are grown by `grow` of the face's size; faces under `min_face` pixels are left."""
-        if not 0 <= grow <= 1:
+    def __init__(
+        self, inpainter: Inpainter, analyser: FaceAnalyser, grow: float | None = None, min_face: float = 20
+    ) -> None:
+        """`grow` is `predicted_hole`'s; faces under `min_face` pixels are left."""
+        if grow is not None and not (isinstance(grow, int | float) and 0 <= grow <= 1):
             raise UnmaskError(f"grow must lie between 0 and 1, a share of the face's size, not {grow}")
         self.inpainter, self.analyser, self.grow, self.min_face = inpainter, analyser, grow, min_face
         inpainter.prepare(analyser.runtime)

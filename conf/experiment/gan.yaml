@@ -8,7 +8,8 @@ task:
     _target_: unmask.training.pretrained.vgg16
     stages: 5
     calibrated: true
-  window: 0.4375
+  window: 0.5
+  window_zoom: 1.25
   one_view: true
   refine_every: 6
   discriminator_width: 96

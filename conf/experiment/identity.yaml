@@ -8,11 +8,11 @@ init: shipped
 task:
   _target_: unmask.training.tasks.identity.Identity
   refine_every: 1
+  draft_share: 0
   weights:
     identity: 3
 
 examples:
-  draft_share: 0
   jaw_share: 0.2
 
 trainer:

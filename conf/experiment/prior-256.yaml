@@ -19,7 +19,6 @@ task:
 examples:
   _target_: unmask.training.tasks.denoising.examples
   size: ${task.model.unet.sample_size}
-  conditional_share: 0
 
 trainer:
   steps: 300000

@@ -12,10 +12,12 @@ task:
     size: 128
     width: 64
     blocks: [1, 2, 1]
+    knows_stickers: true
   weights:
     mask: 1
     landmarks: 5
     wear: 0.15
+    sticker: 0.1
 
 examples:
   _target_: unmask.training.tasks.segmentation.examples

@@ -30,6 +30,7 @@ class Reading:
     mask_chance: np.ndarray  # (S, S), in `frame`
     landmarks: Points  # (68, 2) in the photo; guessed where a mask hides them
     label_chances: np.ndarray  # over LABELS
+    sticker_chance: float = 0  # that the mask was pasted onto the photo
 
     @property
     def bare_chance(self) -> float:
@@ -78,13 +79,11 @@ class FaceAnalyser:
             frames = [Frame.of_detection(face) for _, face in batch]
             crops = [frame.crop(pixels, size) for frame, (pixels, _) in zip(frames, batch, strict=True)]
             with self.runtime.inference():
-                logits, landmarks, wear = self.segmenter(self.runtime.images(crops))
-            outputs = (x.cpu().numpy() for x in (logits[:, 0].sigmoid(), landmarks, wear.softmax(1)))
-            for (pixels, _), frame, chance, points, chances in zip(batch, frames, *outputs, strict=True):
-                to_photo = cv2.invertAffineTransform(frame.matrix(size))
-                readings.append(
-                    Reading(frame, chance * frame.inside(pixels.shape, size), transform(points, to_photo), chances)
-                )
+                logits, landmarks, wear, sticker = self.segmenter(self.runtime.images(crops))
+            outputs = (x.cpu().numpy() for x in (logits[:, 0].sigmoid(), landmarks, wear.softmax(1), sticker.sigmoid()))
+            for (pixels, _), frame, chance, points, chances, pasted in zip(batch, frames, *outputs, strict=True):
+                points = transform(points, cv2.invertAffineTransform(frame.matrix(size)))
+                readings.append(Reading(frame, chance * frame.inside(pixels.shape, size), points, chances, pasted))
         return readings
 
     def main_faces(self, photos: list[Pixels]) -> list[tuple[Face, Reading] | None]:

@@ -14,6 +14,9 @@ from unmask.faces.finder import Reading
 from unmask.faces.frame import Frame, Region
 
 MASK_THRESHOLD = 0.4  # a tight outline brings the mask back; a loose one costs only a little skin
+GROW = 0.024  # of the face's size, to take in a worn mask's rim and shadow
+SURE_STICKER = 0.9  # taking a worn mask for a pasted one would leave its rim
+STICKER_EDGE = (0.2, 0.3)  # the chances of mask between which a sticker's fill fades in
 FEATHER = 0.012  # of the face model's frame
 LEAST_AREA = 0.015
 SMALLEST_FRAME = 96
@@ -28,11 +31,32 @@ class Hole:
     opacity: np.ndarray  # of the fill over `region`, float32 from 0 to 1
 
 
-def predicted_hole(reading: Reading, shape: tuple[int, ...], grow: float, framing: Framing) -> Hole | None:
-    """The mask and its straps, grown by `grow` of the face's size. None if nothing on the face is mask."""
-    size = len(reading.mask_chance)
-    landmarks = transform(reading.landmarks, reading.frame.matrix(size))
-    _, parts, stats, _ = cv2.connectedComponentsWithStats((reading.mask_chance > MASK_THRESHOLD).view(np.uint8))
+def predicted_hole(reading: Reading, shape: tuple[int, ...], grow: float | None, framing: Framing) -> Hole | None:
+    """The mask and its straps, grown by `grow` of the face's size. None if nothing on the face is mask.
+
+    Without `grow`, a worn mask is grown by `GROW`, and a pasted one, which has no rim or shadow, not at all.
+    """
+    landmarks = transform(reading.landmarks, reading.frame.matrix(len(reading.mask_chance)))
+    kept = _own_mask(reading.mask_chance, landmarks)
+    if kept is None:
+        return None
+    if grow is None and reading.sticker_chance > SURE_STICKER:
+        depth = _sticker_depth(kept, reading.mask_chance)
+    else:
+        depth = _grown_depth(kept, landmarks, GROW if grow is None else grow)
+    region = reading.frame.region(shape)
+    opacity = reading.frame.uncrop(depth.astype(np.float32), region).clip(0, 1)
+    left, top, width, height = cv2.boundingRect((opacity > 0).view(np.uint8))
+    if not width:
+        return None
+    tight = _region(region[1].start + left, region[0].start + top, width, height)
+    return Hole(framing(reading.landmarks), tight, opacity[top : top + height, left : left + width].copy())
+
+
+def _own_mask(chance: np.ndarray, landmarks: Points) -> np.ndarray | None:
+    """The solid uint8 outline of the mask that is on this face."""
+    size = len(chance)
+    _, parts, stats, _ = cv2.connectedComponentsWithStats((chance > MASK_THRESHOLD).view(np.uint8))
     lower_face = np.zeros((size, size), np.uint8)
     cv2.fillConvexPoly(lower_face, cv2.convexHull(landmarks[[*range(3, 14), NOSE_TIP]].astype(np.int32)), (1,))
     cv2.circle(lower_face, landmarks[CHIN].astype(int).tolist(), size // 12, (1,), -1)
@@ -48,22 +72,25 @@ def predicted_hole(reading: Reading, shape: tuple[int, ...], grow: float, framin
     # Fabric has no narrow notches: they are prints or glare that the model took for something else.
     kept = cv2.morphologyEx(kept, cv2.MORPH_CLOSE, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size // 12 | 1,) * 2))
     outlines, _ = cv2.findContours(kept, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    cv2.drawContours(kept, outlines, -1, (1,), cv2.FILLED)
+    return cv2.drawContours(kept, outlines, -1, (1,), cv2.FILLED)
 
+
+def _sticker_depth(kept: np.ndarray, chance: np.ndarray) -> np.ndarray:
+    """As `_grown_depth`. The chances at the edge place it more finely than the face model's pixels do."""
+    least, most = STICKER_EDGE
+    return (np.maximum(chance * cv2.dilate(kept, None), cv2.erode(kept, None)) - least) / (most - least)
+
+
+def _grown_depth(kept: np.ndarray, landmarks: Points, grow: float) -> np.ndarray:
+    """The fill's opacity, not yet cut to between 0 and 1, so that it can be enlarged smoothly."""
+    size = len(kept)
     reach = grow * size / 1.5  # the frame is one and a half faces wide
     eyes = np.zeros_like(kept)
     for eye in (LEFT_EYE, RIGHT_EYE):
         cv2.fillConvexPoly(eyes, cv2.convexHull(landmarks[eye].round().astype(np.int32)), (1,))
     # Growing slows beside the eyes, which are the one part of the face that is known.
     reach = reach * np.clip(_distance_to(eyes > 0) / (0.05 * size), 0.3, 1)
-    depth = (reach + 0.5 - _distance_to(kept > 0)) / (FEATHER * size) + 0.5
-    region = reading.frame.region(shape)
-    opacity = reading.frame.uncrop(depth.astype(np.float32), region).clip(0, 1)
-    left, top, width, height = cv2.boundingRect((opacity > 0).view(np.uint8))
-    if not width:
-        return None
-    tight = _region(region[1].start + left, region[0].start + top, width, height)
-    return Hole(framing(reading.landmarks), tight, opacity[top : top + height, left : left + width].copy())
+    return (reach + 0.5 - _distance_to(kept > 0)) / (FEATHER * size) + 0.5
 
 
 def given_holes(mask: Mask, readings: list[Reading], framing: Framing) -> list[tuple[int | None, Hole]]:

@@ -28,9 +28,10 @@ class Proposals(NamedTuple):
 class DetectorNetwork(StoredNetwork):
     shipped = "detector"
 
-    def __init__(self, width: int = 64, blocks: Sequence[int] = (1, 2, 1)) -> None:
-        super().__init__(width=width, blocks=blocks)
-        neck = 3 * width // 2
+    def __init__(self, width: int = 64, blocks: Sequence[int] = (1, 2, 1), neck: int | None = None) -> None:
+        """The neck's width is by default one and a half times the trunk's."""
+        super().__init__(width=width, blocks=blocks, neck=neck)
+        neck = neck or 3 * width // 2
         self.trunk = ResNetTrunk(width, blocks)
         self.from_middle, self.from_deep = conv_norm(2 * width, neck, 1), conv_norm(4 * width, neck, 1)
         self.context = nn.Sequential(nn.AvgPool2d(2), conv_norm(neck, neck), conv_norm(neck, neck, dilation=2))

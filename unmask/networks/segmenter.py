@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -12,11 +13,21 @@ from unmask.networks.stored import StoredNetwork
 from unmask.networks.trunk import ResNetTrunk, conv_norm
 
 
+class Segmented(NamedTuple):
+    mask: Tensor  # (N, 1, S, S) logits
+    landmarks: Tensor  # (N, 68, 2) in the crop's pixels
+    wear: Tensor  # (N, 3) logits over LABELS
+    sticker: Tensor  # (N,) logits that the mask was pasted on
+
+
 class Segmenter(StoredNetwork):
     shipped = "segmenter"
 
-    def __init__(self, size: int = 128, width: int = 64, blocks: Sequence[int] = (1, 2, 1)) -> None:
-        super().__init__(size=size, width=width, blocks=blocks)
+    def __init__(
+        self, size: int = 128, width: int = 64, blocks: Sequence[int] = (1, 2, 1), knows_stickers: bool = False
+    ) -> None:
+        """With `knows_stickers` it also tells a pasted mask from a worn one."""
+        super().__init__(size=size, width=width, blocks=blocks, knows_stickers=knows_stickers)
         self.size = size
         self.trunk = ResNetTrunk(width, blocks)
         self.context = nn.Sequential(conv_norm(4 * width, 2 * width), conv_norm(2 * width, 2 * width, dilation=2))
@@ -26,9 +37,9 @@ class Segmenter(StoredNetwork):
         self.mask = nn.Sequential(nn.Conv2d(width, 16, 3, padding=1), nn.PixelShuffle(4))
         self.heatmaps = nn.Conv2d(2 * width, 68, 1)
         self.wear = nn.Linear(2 * width, 3)
+        self.sticker = nn.Linear(2 * width, 1) if knows_stickers else None
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Mask logits (N, 1, S, S), landmarks (N, 68, 2) in the crop's pixels, and logits (N, 3) over `LABELS`."""
+    def forward(self, images: Tensor) -> Segmented:
         fine, middle, deep = self.trunk(images)
         deep = self.context(deep)
         middle = self.middle(middle + F.interpolate(deep, scale_factor=2))
@@ -40,4 +51,5 @@ class Segmenter(StoredNetwork):
         # Only the centre votes: the margin may hold a neighbour's mask.
         margin = deep.shape[-1] // 4
         centre = deep[..., margin:-margin, margin:-margin].mean((2, 3))
-        return self.mask(fine).float(), landmarks, self.wear(centre).float()
+        sticker = self.sticker(centre)[:, 0] if self.sticker else centre.new_full((len(centre),), -torch.inf)
+        return Segmented(self.mask(fine).float(), landmarks, self.wear(centre).float(), sticker.float())

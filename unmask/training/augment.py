@@ -7,6 +7,7 @@ import numpy as np
 
 from data_synth import draw_outline
 from data_synth.landmarks import MIRRORED, Points, transform
+from data_synth.stickers import sticker_coverage
 from unmask.conventions import Mask, Pixels
 from unmask.faces.frame import Frame
 from unmask.training.faces import TrainingFace
@@ -30,10 +31,12 @@ def crop_face(
     return TrainingFace(crop(face.pixels), landmarks, masked, hole), inside
 
 
-def draw_hole(shape: tuple[int, ...], landmarks: Points, rng: np.random.Generator, fitted: float = 0.4) -> Mask:
-    """A mask's outline. All but the share `fitted` follow a warped jaw and are grown, and so do not give it away."""
-    size = (shape[0], shape[1])
-    if rng.random() < fitted:
+def draw_hole(shape: tuple[int, ...], landmarks: Points, rng: np.random.Generator) -> Mask:
+    """A sticker's or a worn mask's outline. Half follow a warped jaw and are grown, and so do not give it away."""
+    size, kind = (shape[0], shape[1]), rng.random()
+    if kind < 0.35:
+        return sticker_coverage(size, landmarks, rng) > 64
+    if kind < 0.5:
         return draw_outline(size, landmarks, rng)
     frame, eyes = Frame.of_landmarks(landmarks), landmarks[27]
     warped = eyes + (landmarks - eyes) * np.exp(rng.normal(-0.01, 0.05, 2)) + rng.normal(0, 0.006 * frame.side, 2)

@@ -5,16 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 
 from data_synth.landmarks import NOSE_BASE, five_points, head_turn
 from unmask.faces.frame import Frame
 from unmask.faces.skin import skin_tone
 from unmask.training.augment import crop_face, draw_hole, recolour
 from unmask.training.faces import FaceSet, TrainingFace
-from unmask.training.task import Example
+from unmask.training.task import Batch, Example
+from unmask.training.variation import Dice, relight, warp, warp_grid
 
 RIVALS = 3
-DRAFT_SIGMAS = (0.25, 2.5)
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,6 @@ class HoledFaces:
     size: int
     rare_share: float = 0  # of examples given to the darkest or the most turned of a few faces
     jaw_share: float = 0  # of examples whose losses on features look at the jaw and not the mouth
-    draft_share: float = 0  # of examples that come with a noisy view of the truth
 
     def __len__(self) -> int:
         return len(self.faces)
@@ -42,14 +42,13 @@ class HoledFaces:
             if at_jaw
             else face.landmarks[NOSE_BASE]
         )
-        example = {
+        return {
             "pixels": recolour(face.pixels, rng, 0.5),
             "hole": hole[None],
             "scored": (hole & inside)[None],
             "focus": (focus / self.size + rng.normal((0, 0 if at_jaw else 0.05), 0.07)).astype(np.float32),
             "points": (five_points(face.landmarks) + rng.normal(0, 0.008 * self.size, (5, 2))).astype(np.float32),
         }
-        return example | self._draft_noise(rng) if self.draft_share else example
 
     def _rare_face(self, rng: np.random.Generator) -> TrainingFace:
         rivals = [self.faces[index] for index in rng.integers(len(self.faces), size=RIVALS)]
@@ -57,9 +56,12 @@ class HoledFaces:
             return max(rivals, key=lambda face: abs(head_turn(face.landmarks)))
         return min(rivals, key=lambda face: skin_tone(face.pixels, face.landmarks))
 
-    def _draft_noise(self, rng: np.random.Generator) -> Example:
-        shape = (self.size // 2, self.size // 2, 3)
-        if rng.random() >= self.draft_share:
-            return {"sigma": np.array(np.inf, np.float32), "draft_noise": np.zeros(shape, np.float32)}
-        sigma = np.array(np.exp(rng.uniform(*np.log(DRAFT_SIGMAS))), np.float32)
-        return {"sigma": sigma, "draft_noise": sigma * rng.standard_normal(shape, np.float32)}
+
+def vary_faces(batch: Batch, dice: Dice, amount: float) -> Batch:
+    """A batch of `HoledFaces`, bent and lit anew. Its `points` are not moved with it."""
+    if not amount:
+        return batch
+    grid = warp_grid(batch["pixels"].shape[1], dice, amount)
+    pixels = warp(batch["pixels"].movedim(3, 1), grid).movedim(1, 3)
+    hole, scored = warp(torch.cat([batch["hole"], batch["scored"]], 1), grid).chunk(2, 1)
+    return batch | {"pixels": relight(pixels, dice, amount).contiguous(), "hole": hole, "scored": scored}

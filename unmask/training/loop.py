@@ -26,7 +26,8 @@ from unmask.training.checkpoints import Checkpoints
 from unmask.training.journal import Journal
 from unmask.training.optimizer import MuonAdam
 from unmask.training.settings import Settings
-from unmask.training.task import Batch, Examples, Stream, Task, batch_numbers
+from unmask.training.task import Batch, Examples, Stream, Task, batch_numbers, echoed
+from unmask.training.variation import Dice
 
 
 @dataclass
@@ -59,6 +60,7 @@ class Trainer:
         if settings.compile:
             self.wrapped = torch.compile(self.wrapped)
         self.average = copy.deepcopy(task.model).eval().requires_grad_(False)
+        self.averaged = _real_tensors(self.average), _real_tensors(task.model)
         self.checkpoints = Checkpoints(output / "checkpoints", settings.keep)
         self.position = Position()
 
@@ -111,10 +113,14 @@ class Trainer:
 
     def batches(self) -> Iterator[Batch]:
         """This process's batches from the current step on."""
-        first, accelerator = self.position.step * self.settings.batch_size, self.accelerator
+        return echoed(self._fresh_parts, self.position.step * self.settings.accumulate, self.settings.echo)
+
+    def _fresh_parts(self, number: int) -> Iterator[Batch]:
+        accelerator, size = self.accelerator, self.share // self.settings.echo
+        first = number * size * accelerator.num_processes
         loader: DataLoader[Any] = DataLoader(
             Stream(self.training, self.settings.seed),  # type: ignore[arg-type]
-            batch_sampler=batch_numbers(first, self.share, accelerator.process_index, accelerator.num_processes),  # type: ignore[arg-type]
+            batch_sampler=batch_numbers(first, size, accelerator.process_index, accelerator.num_processes),  # type: ignore[arg-type]
             num_workers=self.settings.loader_workers(accelerator.device),
             pin_memory=accelerator.device.type == "cuda",
             worker_init_fn=_prepare_worker,
@@ -132,9 +138,10 @@ class Trainer:
         torch.manual_seed(hash((settings.seed, position.step, self.accelerator.process_index)))
         means: dict[str, Any] = defaultdict(float)
         progress = torch.tensor(self.progress, device=self.accelerator.device)
-        for remaining in reversed(range(settings.accumulate)):
-            with self.accelerator.no_sync(self.wrapped) if remaining else nullcontext():
-                terms = self.wrapped(next(batches) | {"progress": progress})
+        for part in range(settings.accumulate):
+            batch = self.task.vary(next(batches), self._dice(part))
+            with self.accelerator.no_sync(self.wrapped) if part + 1 < settings.accumulate else nullcontext():
+                terms = self.wrapped(batch | {"progress": progress})
                 self.accelerator.backward(sum(terms.values()) / settings.accumulate)
             for name, term in terms.items():
                 means[name] += term.detach() / settings.accumulate
@@ -145,11 +152,13 @@ class Trainer:
         # Early on the average forgets fast, so that short runs do not keep their random start.
         weight = 1 - min(settings.ema, position.step / (position.step + 20))
         with torch.no_grad():
-            for average, current in zip(
-                self.average.state_dict().values(), self.task.model.state_dict().values(), strict=True
-            ):
-                average.lerp_(current, weight) if average.is_floating_point() else average.copy_(current)
+            torch._foreach_lerp_(*self.averaged, weight)
         return means
+
+    def _dice(self, part: int) -> Dice:
+        first = (part * self.accelerator.num_processes + self.accelerator.process_index) * self.share
+        generator = torch.Generator(self.accelerator.device).manual_seed(hash((self.settings.seed, self.position.step)))
+        return Dice(generator, self.settings.batch_size, slice(first, first + self.share))
 
     def _stateful(self) -> dict[str, Any]:
         parts = {"task": self.task, "average": self.average, "optimizer": self.optimizer}
@@ -205,6 +214,10 @@ class Trainer:
             shown += pictures[: 12 - len(shown)].cpu()
         journal.validation(self.position.step, scores, torch.stack(shown))
         return scores["error"]
+
+
+def _real_tensors(model: torch.nn.Module) -> list[torch.Tensor]:
+    return [value for value in model.state_dict().values() if value.is_floating_point()]
 
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)

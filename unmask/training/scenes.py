@@ -54,6 +54,8 @@ class Photos:
             pixels = read_pixels(path)
         except UnmaskError:  # one broken photo must not end a long run
             return clutter(rng, side)
+        if not targets:  # pictures without faces are few, and have none any way up
+            pixels = np.ascontiguousarray(np.rot90(pixels, int(rng.integers(4))))
         scale = float(np.exp(rng.uniform(*np.log(self.zoom))))
         typical = float(np.median([target.face.size for target in targets] or [32]))
         return pixels, targets, float(np.clip(scale, 7 / typical, side * rng.uniform(0.3, 0.95) / typical))

@@ -19,6 +19,7 @@ class Settings:
     minutes: float | None = None
     stop_after: int | None = None
     accumulate: int = 1
+    echo: int = 1
     warmup: int = 50
     muon: bool = True
     betas: tuple[float, float] = (0.9, 0.99)
@@ -35,7 +36,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         counts = ("steps", "batch_size", "stop_after", "accumulate", "warmup", "log_every", "save_every", "keep")
-        for name in (*counts, "validation_size", "lr", "minutes"):
+        for name in (*counts, "echo", "validation_size", "lr", "minutes"):
             value, kind = getattr(self, name), int | float if name in ("lr", "minutes") else int
             if not (isinstance(value, kind) and value > 0) and not (
                 value is None and name in ("minutes", "stop_after")
@@ -53,6 +54,8 @@ class Settings:
                 f"trainer.batch_size={self.batch_size} does not divide among {processes} processes "
                 f"and trainer.accumulate={self.accumulate}"
             )
+        if share % self.echo:
+            raise UnmaskError(f"trainer.echo={self.echo} does not divide the {share} examples of a forward pass")
         return share
 
     def loader_workers(self, device: torch.device) -> int:

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
+import torch
 from torch import Tensor, nn
+
+from unmask.training.variation import Dice
 
 Example = dict[str, np.ndarray]
 Batch = dict[str, Tensor]
+ECHO_DELAY = 32  # batches between two uses of an example
 
 
 class Examples(Protocol):
@@ -29,6 +34,10 @@ class Task(nn.Module):
     """
 
     model: Any  # an nn.Module with `save_pretrained` and `from_pretrained`
+
+    def vary(self, batch: Batch, dice: Dice) -> Batch:
+        """A training batch with whatever is drawn on the device, anew each time that an example is used."""
+        return batch
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """Named, weighted loss terms, whose sum is minimised. The loop adds `progress`, from 0 to 1, to the batch."""
@@ -62,6 +71,20 @@ def batch_numbers(first: int, size: int, rank: int, world: int) -> Iterator[rang
     while True:
         yield range(first + rank * size, first + (rank + 1) * size)
         first += world * size
+
+
+def echoed(parts_from: Callable[[int], Iterator[Batch]], first: int, times: int) -> Iterator[Batch]:
+    """Batches from the `first` on, each a fresh part and `times` - 1 earlier ones (data echoing, Choi et al. 2019)."""
+    if times == 1:
+        yield from parts_from(first)
+        return
+    recent: deque[Batch] = deque(maxlen=times * ECHO_DELAY)
+    start = max(0, first + 1 - times * ECHO_DELAY)
+    for number, part in enumerate(parts_from(start), start):
+        recent.appendleft(part)
+        if number >= first:
+            used = [recent[echo * len(recent) // times] for echo in range(times)]
+            yield {name: torch.cat([x[name] for x in used]) for name in part}
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -15,78 +13,44 @@ from unmask.errors import UnmaskError
 from unmask.inpainters.diffusion.conditional import conditional
 from unmask.inpainters.diffusion.ddnm import ddnm
 from unmask.inpainters.diffusion.problem import Problem, Schedule
-from unmask.networks.blocks import fuse
-from unmask.networks.perceptual import Discriminator, VggFeatures
 from unmask.networks.prior import Prediction, Prior
 from unmask.training.faces import load_faces
-from unmask.training.holed_faces import HoledFaces
-from unmask.training.losses import adversarial, mean_within, windows
-from unmask.training.task import Batch, Example, Task
+from unmask.training.holed_faces import HoledFaces, vary_faces
+from unmask.training.losses import mean_within
+from unmask.training.task import Batch, Task
+from unmask.training.variation import Dice
 
 SHOWN = 4  # faces of each validation batch that are sampled, which costs far more than their loss
 
 
-@dataclass(frozen=True)
-class NoisyFaces:
-    faces: HoledFaces
-    conditional_share: float
-    time_beta: Sequence[float] | None = None  # a beta distribution's two parameters; None is uniform
-
-    def __len__(self) -> int:
-        return len(self.faces)
-
-    def draw(self, index: int, rng: np.random.Generator) -> Example:
-        example = self.faces.draw(index, rng)
-        return example | {
-            "noise": rng.standard_normal(example["pixels"].shape, np.float32),
-            "time": np.array(
-                rng.beta(self.time_beta[0], self.time_beta[1]) if self.time_beta else rng.random(), np.float32
-            ),
-            "conditional": np.array(rng.random() < self.conditional_share),
-        }
-
-
-def examples(
-    data: Mapping[str, Any], size: int, conditional_share: float, time_beta: Sequence[float] | None = None
-) -> tuple[NoisyFaces, NoisyFaces]:
-    training, validation = (HoledFaces(x, size) for x in load_faces(size=max(size, 256), **data))
-    return NoisyFaces(training, conditional_share, time_beta), NoisyFaces(validation, conditional_share)
+def examples(data: Mapping[str, Any], size: int) -> tuple[HoledFaces, HoledFaces]:
+    training, validation = load_faces(size=max(size, 256), **data)
+    return HoledFaces(training, size), HoledFaces(validation, size)
 
 
 class Denoising(Task):
-    """With `features`, every second prediction is also judged about the mouth, as the generator's fills are.
+    """The loss is a squared error alone: any other biases the denoiser, and long samplers pile the bias up."""
 
-    That biases the denoiser, but a small one then draws whole mouths and noses far sooner.
-    """
-
-    WINDOW = 0.4375
-
-    def __init__(
-        self, model: Prior, features: VggFeatures | None = None, weights: Mapping[str, float] | None = None
-    ) -> None:
+    def __init__(self, model: Prior, conditional_share: float = 0, variety: float = 0, time_power: float = 1) -> None:
+        """A `time_power` under 1 trains more on the high noise levels, at which a face takes shape."""
         super().__init__()
         if model.crop != "unmask" or model.unet.config.out_channels != 3:
             raise UnmaskError("only priors from `unmask train` can be trained further: others have another crop")
-        self.model, self.features, self.weights = model, features, dict(weights or {})
-        if features is not None:
-            self.discriminator = Discriminator(features.widths[-1], 96, halvings=1)
+        self.model, self.conditional_share, self.variety = model, conditional_share, variety
+        self.time_power = time_power
+
+    def vary(self, batch: Batch, dice: Dice) -> Batch:
+        return vary_faces(batch, dice, self.variety) | self._noise(dice)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        loss, predicted = _denoise(self.model, batch)
-        terms = {"denoising": loss}
-        if self.features is not None:
-            truth, result = (
-                windows(x, batch["focus"][::2], self.WINDOW) for x in (to_signed(batch["pixels"][::2]), predicted[::2])
-            )
-            terms["perceptual"], real, fake = self.features.compare(truth, result, len(self.features.widths))
-            terms["adversarial"], terms["discriminator"] = adversarial(self.discriminator, real[-1], fake[-1])
-        return {name: term * self.weights.get(name, 1) for name, term in terms.items()}
+        return {"denoising": _loss(self.model, batch)}
 
     def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
         """The pictures: DDNM's fill, the conditional one if there is one, and the truth."""
         assert isinstance(model, Prior)
         truth, hole = to_signed(batch["pixels"][:SHOWN]), batch["hole"][:SHOWN]
         generator, fills = torch.Generator(truth.device).manual_seed(0), []
+        error = _loss(model, batch | self._noise(Dice(generator, len(batch["hole"]), slice(None))))
         runs = [(ddnm, 20, ()), (conditional, 8, (truth * ~hole, hole.float()))]
         for sampler, steps, given in runs[: 1 + model.is_conditional]:
             schedule = Schedule(model.alphas, steps, from_top=bool(given))
@@ -98,11 +62,17 @@ class Denoising(Task):
                 truth, ~hole, denoise, schedule, lambda: torch.empty_like(truth).normal_(generator=generator)
             )
             fills.append(sampler(problem))
-        return {"error": _denoise(model, batch)[0]}, torch.cat([*fills, truth], 3)
+        return {"error": error}, torch.cat([*fills, truth], 3)
+
+    def _noise(self, dice: Dice) -> Batch:
+        return {
+            "noise": dice.normal(self.model.size, self.model.size, 3),
+            "time": dice.uniform() ** self.time_power,
+            "conditional": dice.uniform() < self.conditional_share,
+        }
 
 
-def _denoise(prior: Prior, batch: Batch) -> tuple[Tensor, Tensor]:
-    """The loss, and the predicted faces with whatever was shown put back."""
+def _loss(prior: Prior, batch: Batch) -> Tensor:
     clean, noise = to_signed(batch["pixels"]), batch["noise"].permute(0, 3, 1, 2)
     timesteps = (batch["time"] * len(prior.alphas)).long().clamp(max=len(prior.alphas) - 1)
     alpha = prior.alphas.to(clean.device)[timesteps].view(-1, 1, 1, 1)
@@ -113,5 +83,4 @@ def _denoise(prior: Prior, batch: Batch) -> tuple[Tensor, Tensor]:
     # The v loss for data of spread 0.5, capped where the noise is too faint to see.
     weight = 4 + 1 / ((1 - alpha) / alpha + 0.05**2)
     # The lower face is what gets filled, so it counts for more than hair and background.
-    loss = mean_within(weight * (predicted - clean) ** 2, holes * (0.1 + batch["scored"])).mean()
-    return loss, fuse(clean, predicted, holes)
+    return mean_within(weight * (predicted - clean) ** 2, holes * (0.1 + batch["scored"])).mean()

@@ -35,6 +35,7 @@ from unmask.training.scenes import (
     clutter,
 )
 from unmask.training.task import Batch, Task
+from unmask.training.variation import Dice, relight
 
 TYPICAL_WEIGHT = 8  # of a scene's positive cells; a constant, so that a batch can be split
 Labelled = list[tuple[Path, list[Target]]]
@@ -118,6 +119,9 @@ class Detection(Task):
     def __init__(self, model: DetectorNetwork, weights: Mapping[str, float]) -> None:
         super().__init__()
         self.model, self.weights = model, dict(weights)
+
+    def vary(self, batch: Batch, dice: Dice) -> Batch:
+        return batch | {"pixels": relight(batch["pixels"], dice, 0.7)}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         return self._losses(self.model(to_signed(batch["pixels"])), batch)

@@ -14,6 +14,7 @@ from unmask.networks.generator import Generator
 from unmask.recognition.recognizers import TEMPLATES, dlib_network
 from unmask.training.task import Batch
 from unmask.training.tasks.inpainting import Inpainting
+from unmask.training.variation import Dice, relight
 
 CHIP = 150
 
@@ -23,11 +24,15 @@ class Identity(Inpainting):
     seen: Tensor
 
     def __init__(self, model: Generator, weights: Mapping[str, float], **options: Any) -> None:
-        super().__init__(model, weights, **options)
+        super().__init__(model, weights, **options | {"variety": 0})
         model.config["trained_against"] = ["dlib"]
         self.recognizer = dlib_network()
         self.register_buffer("centre", torch.zeros(128))
         self.register_buffer("seen", torch.zeros(()))
+
+    def vary(self, batch: Batch, dice: Dice) -> Batch:
+        """A bent face would be someone else's."""
+        return super().vary(batch, dice) | {"pixels": relight(batch["pixels"], dice, 1)}
 
     def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
         scores, pictures = super().validate(model, batch)

@@ -10,12 +10,16 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from unmask.conventions import to_signed
+from unmask.networks.blocks import set_dropout
 from unmask.networks.generator import Draft, Generator
 from unmask.networks.perceptual import Discriminator, VggFeatures
 from unmask.training.faces import load_faces
-from unmask.training.holed_faces import HoledFaces
+from unmask.training.holed_faces import HoledFaces, vary_faces
 from unmask.training.losses import adversarial, mean_within, root_mean_square, ssim, windows
 from unmask.training.task import Batch, Task
+from unmask.training.variation import Dice
+
+DRAFT_SIGMAS = (0.25, 2.5)
 
 
 def examples(data: Mapping[str, Any], size: int, **shares: float) -> tuple[HoledFaces, HoledFaces]:
@@ -40,16 +44,23 @@ class Inpainting(Task):
         hole_discriminator_from: float = 0,
         one_view: bool = False,
         refine_every: int = 1,
+        window_zoom: float = 1,
+        draft_share: float = 0,
+        variety: float = 0,
+        dropout: float = 0,
     ) -> None:
         """Without `features`, only the coarse stage is trained.
 
-        `window` is a share of the frame's side, and `hole_discriminator_from` a share of the schedule.
+        `window` is a share of the frame's side, enlarged by `window_zoom` for the features of `one_view`.
+        `hole_discriminator_from` is a share of the schedule.
         All examples train the coarse stage, and one in `refine_every` the whole generator.
+        `draft_share` of them come with a noisy view of the truth. `variety` is how far faces are bent and relit.
         """
         super().__init__()
         self.model, self.weights, self.features, self.window = model, dict(weights), features, window
         self.hole_discriminator_from, self.refine_every = hole_discriminator_from, refine_every
-        self.one_view = one_view
+        self.one_view, self.window_zoom, self.draft_share, self.variety = one_view, window_zoom, draft_share, variety
+        set_dropout(model.coarse, dropout)
         self.whole_stage, self.hole_stage = (3, 2) if one_view else (2, 1)
         if features is None:
             model.refining.requires_grad_(False)
@@ -57,13 +68,18 @@ class Inpainting(Task):
             self.whole = Discriminator(features.widths[self.whole_stage], discriminator_width, halvings=1)
             self.hole = Discriminator(features.widths[self.hole_stage], discriminator_width * 2 // 3, halvings=0)
 
+    def vary(self, batch: Batch, dice: Dice) -> Batch:
+        least, most = DRAFT_SIGMAS
+        sigma, side = least * (most / least) ** dice.uniform(), self.model.size // 2
+        noise = sigma.view(-1, 1, 1, 1) * dice.normal(side, side, 3)
+        drafts = {"draft_noise": noise, "sigma": sigma.where(dice.uniform() < self.draft_share, torch.inf)}
+        return vary_faces(batch, dice, self.variety) | drafts
+
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         truth, every = to_signed(batch["pixels"]), self.refine_every
         # Even an absent draft goes through its layer, since DDP refuses parameters that get no gradient.
         small_truth = F.avg_pool2d(truth, 2)
-        draft = Draft(small_truth, truth.new_full((len(truth),), torch.inf))
-        if "sigma" in batch:
-            draft = Draft(small_truth + batch["draft_noise"].permute(0, 3, 1, 2), batch["sigma"])
+        draft = Draft(small_truth + batch["draft_noise"].permute(0, 3, 1, 2), batch["sigma"])
         small, result = self.model(truth, batch["hole"].float(), self.features is not None, draft, every)
         error, scored = small - small_truth, F.max_pool2d(batch["scored"].float(), 2)
         terms = {"coarse_l1": mean_within(error.abs(), scored).mean()}
@@ -105,6 +121,6 @@ class Inpainting(Task):
 
     def _main_view(self, images: Tensor, batch: Batch) -> Tensor:
         if self.one_view:
-            return windows(images, batch["focus"], self.window)
+            return F.interpolate(windows(images, batch["focus"], self.window), None, self.window_zoom, "bilinear")
         top, bottom, left, right = (round(share * images.shape[-1]) for share in self.LOWER_FACE)
         return F.avg_pool2d(images[..., top:bottom, left:right], 2)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from torch.nn import functional as F
 
 from data_synth import draw_mask
 from data_synth.landmarks import Points
+from data_synth.stickers import paste_sticker
 from unmask.conventions import BLANK, Mask, Pixels, to_signed
 from unmask.errors import UnmaskError
 from unmask.faces.face import LABELS, WITH_MASK, WITHOUT_MASK, WORN_WRONGLY, Face
@@ -28,6 +29,7 @@ from unmask.training.faces import FaceSet, TrainingFace, load_faces
 from unmask.training.labelling import MARGIN, UNFINISHED
 from unmask.training.losses import mean_within
 from unmask.training.task import Batch, Example, Examples, Mixture, Task
+from unmask.training.variation import Dice, relight
 
 
 def _example(
@@ -40,6 +42,7 @@ def _example(
         "landmarks": np.zeros((68, 2), np.float32) if landmarks is None else landmarks.astype(np.float32),
         "has_landmarks": np.array(landmarks is not None),
         "label": np.array(LABELS.index(label)),
+        "sticker": np.array(False),
     }
 
 
@@ -49,6 +52,8 @@ class DrawnMasks:
     size: int
     bare: float = 0.25
     blanked: float = 0.22  # the pipeline blanks a user's own mask before it looks for landmarks
+    stickers: float = 0.2
+    real: RealMasks | None = None  # lends its fabrics to stickers, so that only their edges tell them from worn masks
 
     def __len__(self) -> int:
         return len(self.faces)
@@ -56,6 +61,8 @@ class DrawnMasks:
     def draw(self, index: int, rng: np.random.Generator) -> Example:
         face = self.faces[index]
         frame = Frame.of_detection(Face.around(face.landmarks)).jittered(rng, 0.055)
+        if face.hole is None and rng.random() < self.stickers:
+            return self._with_sticker(face, frame, rng)
         face, inside = crop_face(face, frame, self.size, mirror=rng.random() < 0.5)
         pixels, mask, label = face.pixels, np.zeros_like(inside), WITHOUT_MASK
         if rng.random() < self.blanked:
@@ -72,6 +79,14 @@ class DrawnMasks:
                 pixels, mask, label = drawn.pixels, drawn.solid, WITH_MASK if drawn.wear == "proper" else WORN_WRONGLY
                 pixels = _smear_outside(pixels, inside)
         return _example(recolour(pixels, rng, 1), mask, inside, face.landmarks, label, rng)
+
+    def _with_sticker(self, face: TrainingFace, frame: Frame, rng: np.random.Generator) -> Example:
+        fabric = self.real.fabric(rng) if self.real and rng.random() < 0.7 else None
+        pixels, mask = paste_sticker(recolour(face.pixels, rng, 0.5), face.landmarks, rng, fabric)
+        face, inside = crop_face(TrainingFace(pixels, face.landmarks, hole=mask), frame, self.size, rng.random() < 0.5)
+        assert face.hole is not None
+        example = _example(face.pixels, face.hole, inside, face.landmarks, WITH_MASK, rng)
+        return example | {"pixels": face.pixels, "sticker": np.array(True)}  # blurred, its edge would need growing
 
 
 def _smear_outside(pixels: Pixels, inside: Mask) -> Pixels:
@@ -107,6 +122,14 @@ class RealMasks:
             if rng.random() < 0.5:
                 pixels, mask = _with_straps(pixels, mask, rng)
         return _example(recolour(pixels, rng, 1), mask, scored | mask, None, label, rng)
+
+    def fabric(self, rng: np.random.Generator) -> Pixels | None:
+        """One mask alone, smeared out to fill its box; None if the face that was drawn is bare."""
+        picture, outline, _ = self.files[rng.integers(len(self))]
+        mask = cv2.erode(read_mask(outline).view(np.uint8), np.ones((5, 5), np.uint8))
+        left, top, width, height = cv2.boundingRect(mask)
+        box = np.s_[top : top + height, left : left + width]
+        return _smear_outside(read_pixels(picture)[box], mask[box] > 0) if width else None
 
 
 def _maybe_straps(pixels: Pixels, mask: Mask) -> Mask:
@@ -151,9 +174,10 @@ def examples(data: Mapping[str, Any], size: int, real_share: float) -> tuple[Exa
         raise UnmaskError(f"data.real_root={real_root} is not a whole output of `unmask label`")
     real_validation = files[::25]
     del files[::25]
+    real, unseen = RealMasks(files, size), RealMasks(real_validation, size)
     return (
-        Mixture([training, RealMasks(files, size)], [1 - real_share, real_share]),
-        Mixture([validation, RealMasks(real_validation, size)], [0.5, 0.5]),
+        Mixture([replace(training, real=real), real], [1 - real_share, real_share]),
+        Mixture([replace(validation, real=unseen), unseen], [0.5, 0.5]),
     )
 
 
@@ -162,8 +186,11 @@ class Segmentation(Task):
         super().__init__()
         self.model, self.weights = model, dict(weights)
 
+    def vary(self, batch: Batch, dice: Dice) -> Batch:
+        return batch | {"pixels": relight(batch["pixels"], dice, 0.7)}
+
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        logits, landmarks, wear = self.model(to_signed(batch["pixels"]))
+        logits, landmarks, wear, sticker = self.model(to_signed(batch["pixels"]))
         mask, scored = batch["mask"].float(), batch["scored"].float()
         # Straps are a few pixels in a thousand, so thin parts, and edges with them, count for more.
         thin = mask * (1 - F.avg_pool2d(mask, 5, 1, 2))
@@ -173,16 +200,19 @@ class Segmentation(Task):
             "landmarks": _landmark_error(landmarks, batch).mean(),
             "wear": F.cross_entropy(wear, batch["label"], label_smoothing=0.02),
         }
+        if self.model.sticker:
+            terms["sticker"] = F.binary_cross_entropy_with_logits(sticker, batch["sticker"].float())
         return {name: term * self.weights[name] for name, term in terms.items()}
 
     def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
         images = to_signed(batch["pixels"])
-        logits, landmarks, wear = model(images)
+        logits, landmarks, wear, sticker = model(images)
         found, mask = (logits > 0) & batch["scored"], batch["mask"] & batch["scored"]
         iou = (((found & mask).sum((1, 2, 3)) + 1) / ((found | mask).sum((1, 2, 3)) + 1)).mean()
         distance = _landmark_error(landmarks, batch).sum() / batch["has_landmarks"].sum().clamp(min=1)
         accuracy = (wear.argmax(1) == batch["label"]).float().mean()
         scores = {"iou": iou, "landmark_error": distance, "wear_accuracy": accuracy, "error": 1 - iou + distance}
+        scores["sticker_accuracy"] = ((sticker > 0) == batch["sticker"]).float().mean()
         magenta = images.new_tensor([1, -1, 1])[:, None, None]
         return scores, torch.cat([images, images.lerp(magenta, 0.6 * logits.sigmoid())], 3)
 

@@ -17,7 +17,8 @@ task:
   model:
     _target_: unmask.networks.detector.DetectorNetwork
     width: 64
-    blocks: [1, 2, 1]
+    blocks: [1, 1, 1]
+    neck: 64
   weights:
     score: 1.5
     box: 1.5

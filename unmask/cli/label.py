@@ -25,7 +25,7 @@ def run(cfg: DictConfig) -> None:
     torch.manual_seed(cfg.seed)
     teacher = Teacher(cfg.teacher.size, Runtime(cfg.device))
     faces, _ = load_faces(size=256, **cfg.data)
-    teacher.fit(DrawnMasks(faces, CROP_SIZE, blanked=0), cfg.teacher.examples, cfg.seed)
+    teacher.fit(DrawnMasks(faces, CROP_SIZE, blanked=0, stickers=0), cfg.teacher.examples, cfg.seed)
     counts = label_photos(photos, build(cfg.detector, runtime=teacher.runtime), teacher, output, resuming)
     print(", ".join(f"{count} {label}" for label, count in counts.most_common()) or "No faces were found")
     print(f"Pass them to `unmask train experiment=segmenter` as data.real_root={output}")

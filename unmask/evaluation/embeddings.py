@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import torch
 import torch.nn.functional as F
-from safetensors.torch import load_file
 
 from unmask.conventions import Pixels
 from unmask.networks.pickled import read_tensors
@@ -36,11 +35,10 @@ class InceptionFeatures:
 class Dinov2Features:
     def __init__(self, weights: Path, device: str = "cpu") -> None:
         from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
-        from timm.models.vision_transformer import checkpoint_filter_fn, vit_small_patch14_dinov2
 
-        network = vit_small_patch14_dinov2(img_size=224, num_classes=0)
-        network.load_state_dict(checkpoint_filter_fn(load_file(weights), network))  # resamples the position table
-        self.network, self.device = network.eval().to(device), device
+        from unmask.networks.dinov2 import load_dinov2
+
+        self.network, self.device = load_dinov2(weights, 224).to(device), device
         self.mean = torch.tensor(IMAGENET_DEFAULT_MEAN, device=device).view(3, 1, 1)
         self.std = torch.tensor(IMAGENET_DEFAULT_STD, device=device).view(3, 1, 1)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -42,7 +43,8 @@ class MuonAdam(torch.optim.Optimizer):
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
         rate, (beta1, beta2) = group["lr"], group["betas"]
-        by_shape, by_age = defaultdict(list), defaultdict(list)
+        by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
+        by_age: dict[int, list[Tensor]] = defaultdict(list)
         moved = [parameter for parameter in group["params"] if parameter.grad is not None]
         for parameter in moved:
             state = self.state[parameter]
@@ -52,7 +54,7 @@ class MuonAdam(torch.optim.Optimizer):
                     state["square"] = torch.zeros_like(parameter)
             state["steps"] += 1
             (by_age[state["steps"]] if "square" in state else by_shape[parameter.shape]).append(parameter)
-        torch._foreach_lerp_(self._parts(moved, "mean"), [x.grad for x in moved], 1 - beta1)
+        torch._foreach_lerp_(self._parts(moved, "mean"), self._parts(moved, "grad"), 1 - beta1)
         if hidden := list(filter(_is_hidden, moved)):
             torch._foreach_mul_(hidden, 1 - rate * group["weight_decay"])
         for steps, parameters in by_age.items():
@@ -60,7 +62,7 @@ class MuonAdam(torch.optim.Optimizer):
         for parameters in by_shape.values():
             self._muon(parameters, rate, beta1)
 
-    def _parts(self, parameters: list[Tensor], name: str) -> list[Tensor]:
+    def _parts(self, parameters: list[Any], name: str) -> list[Tensor]:
         return [x.grad if name == "grad" else self.state[x][name] for x in parameters]
 
     def _adam(self, parameters: list[Tensor], rate: float, beta2: float, steps: int) -> None:

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import cv2
 import numpy as np
-import timm
 import torch
-from safetensors.torch import load_file
-from timm.models.vision_transformer import checkpoint_filter_fn
 from torch import Tensor, nn
 from torch.nn import functional as F
 from tqdm import tqdm
 
 from unmask.conventions import Mask, Pixels
+from unmask.networks.dinov2 import load_dinov2
 from unmask.networks.trunk import GAIN, OFFSET
 from unmask.parallel import prefetch_map
 from unmask.registry import fetch
@@ -26,9 +24,8 @@ BATCH = 8
 class Teacher:
     def __init__(self, size: int, runtime: Runtime) -> None:
         self.size, self.runtime = size, runtime
-        backbone = timm.create_model("vit_small_patch14_dinov2", img_size=size, num_classes=0)
-        backbone.load_state_dict(checkpoint_filter_fn(load_file(fetch("dinov2")), backbone))  # type: ignore[arg-type]
-        for block in backbone.blocks:  # type: ignore[union-attr]
+        backbone = load_dinov2(fetch("dinov2"), size)
+        for block in backbone.blocks:
             block.attn.fused_attn = runtime.device.type != "cpu"  # the fused kernel is the slower one on CPUs
         self.backbone = runtime.prepare(backbone)
         self.head = nn.Sequential(nn.Conv2d(2 * 384, CELLS**2, 1), nn.PixelShuffle(CELLS)).to(runtime.device)
@@ -57,7 +54,7 @@ class Teacher:
     def _features(self, crops: list[Pixels]) -> Tensor:
         images = self.runtime.images([cv2.resize(crop, (self.size, self.size)) for crop in crops])
         with self.runtime.inference():
-            layers = self.backbone.forward_intermediates(  # type: ignore[operator]
+            layers = self.backbone.forward_intermediates(
                 GAIN * images + OFFSET, [7, 11], norm=True, intermediates_only=True
             )
         return torch.cat(layers, 1).to(self.runtime.dtype).contiguous(memory_format=torch.channels_last)

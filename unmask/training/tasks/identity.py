@@ -24,15 +24,15 @@ class Identity(Inpainting):
     seen: Tensor
 
     def __init__(self, model: Generator, weights: Mapping[str, float], **options: Any) -> None:
-        super().__init__(model, weights, **options | {"variety": 0})
+        super().__init__(model, weights, **options)
         model.config["trained_against"] = ["dlib"]
         self.recognizer = dlib_network()
         self.register_buffer("centre", torch.zeros(128))
         self.register_buffer("seen", torch.zeros(()))
 
     def vary(self, batch: Batch, dice: Dice) -> Batch:
-        """A bent face would be someone else's."""
-        return super().vary(batch, dice) | {"pixels": relight(batch["pixels"], dice, 1)}
+        """Only the light varies: a bent face would be someone else's."""
+        return batch | self.drafts(dice) | {"pixels": relight(batch["pixels"], dice, self.variety)}
 
     def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
         scores, pictures = super().validate(model, batch)

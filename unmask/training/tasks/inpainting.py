@@ -69,11 +69,13 @@ class Inpainting(Task):
             self.hole = Discriminator(features.widths[self.hole_stage], discriminator_width * 2 // 3, halvings=0)
 
     def vary(self, batch: Batch, dice: Dice) -> Batch:
+        return vary_faces(batch, dice, self.variety) | self.drafts(dice)
+
+    def drafts(self, dice: Dice) -> Batch:
         least, most = DRAFT_SIGMAS
         sigma, side = least * (most / least) ** dice.uniform(), self.model.size // 2
         noise = sigma.view(-1, 1, 1, 1) * dice.normal(side, side, 3)
-        drafts = {"draft_noise": noise, "sigma": sigma.where(dice.uniform() < self.draft_share, torch.inf)}
-        return vary_faces(batch, dice, self.variety) | drafts
+        return {"draft_noise": noise, "sigma": sigma.where(dice.uniform() < self.draft_share, torch.inf)}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         truth, every = to_signed(batch["pixels"]), self.refine_every

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import diffusers
@@ -8,9 +9,12 @@ import torch
 
 from unmask import Unmasker, UnmaskError
 from unmask.cli import main
+from unmask.faces.frame import Frame
 from unmask.files import CONFIG_DIR
 from unmask.images import read_mask, read_pixels, write_png
 from unmask.inpainters import load_inpainter
+from unmask.inpainters.diffusion.problem import CLEAN, Problem, Schedule
+from unmask.inpainters.diffusion.repaint import repaint
 from unmask.networks.prior import Prior
 from unmask.networks.stored import SHIPPED
 from unmask.runtime import Runtime
@@ -112,3 +116,23 @@ def test_samples_give_different_faces_and_a_map_of_where(masked, tmp_path, monke
     )
     with pytest.raises(UnmaskError, match="same face each time"):
         Unmasker.from_pretrained()("a.png", samples=2)
+
+
+def test_repaints_many_calls_at_low_noise_do_not_turn_a_mouth_garish(faces):
+    runtime, (pixels, landmarks) = Runtime("cpu"), faces[1]
+    prior = runtime.prepare(Prior.from_pretrained())
+    truth, known = runtime.images([Frame.of_landmarks(landmarks).crop(pixels, 128)]), torch.ones(1, 1, 128, 128) > 0
+    known[..., 54:96, 40:88] = False
+    schedule = Schedule(prior.alphas, 250, 10, 10)
+    schedule.moves = schedule.moves[schedule.moves.index((39, 38)) :]
+    torch.manual_seed(0)
+
+    def denoise(x, level):
+        return prior(x, torch.tensor(schedule.timesteps[level]))
+
+    problem = Problem(truth, known, denoise, schedule, lambda: torch.randn_like(truth))
+    start = [problem.diffuse(truth, CLEAN, 39)]
+    with runtime.inference():
+        fill = repaint(replace(problem, noise=lambda: start.pop() if start else problem.noise()))
+    redness, true_redness = ((x[:, 0] - x[:, 1])[~known[:, 0]].max() for x in (fill, truth))
+    assert redness < 1.5 * true_redness

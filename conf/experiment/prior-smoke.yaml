@@ -4,6 +4,9 @@ defaults:
   - smoke/schedule
 
 task:
+  features:
+    _target_: unmask.networks.perceptual.VggFeatures  # random, where the real recipe downloads VGG16
+    divisor: 8
   model:
     unet:
       sample_size: 64

@@ -1,5 +1,7 @@
 # @package _global_
 # The recipe behind the shipped diffusion prior, which is also the network of `method=diffusion`.
+backbone: coarse
+
 task:
   _target_: unmask.training.tasks.denoising.Denoising
   model:
@@ -7,16 +9,23 @@ task:
     crop: unmask
     unet:
       _target_: unmask.networks.denoiser.FaceUNet
-      sample_size: 160
-      widths: [96, 160, 192]
+      sample_size: 128
+      widths: [64, 128, 192]
       normalised: true
+      doubt: 2.2
+      least_sigma: 1.1
     scheduler:
       _target_: diffusers.DDPMScheduler
       beta_schedule: squaredcos_cap_v2
       prediction_type: sample
-  conditional_share: 0.25
-  variety: 0.5
-  time_power: 0.8
+  conditional_share: 0.35
+  time_power: 0.7
+  features:
+    _target_: unmask.training.pretrained.vgg16
+    stages: 3
+  weights:
+    perceptual: 0.3
+    adversarial: 0.007
 
 examples:
   _target_: unmask.training.tasks.denoising.examples

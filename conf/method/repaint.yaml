@@ -4,6 +4,6 @@ sampler: unmask.inpainters.diffusion.repaint.repaint
 steps: 250
 jump_length: 10
 repeats: 10  # above 1, each jump_length steps are gone over this many times
-doubt: 6  # for our own small priors only, whose errors 2,410 calls would pile up into garish mouths
+doubt: null  # for our own small priors only; null is the one saved with the prior
 weights: null  # a prior's folder or hf://owner/name; null is the shipped one
 crop: null  # unmask or ffhq; null is the one saved with the prior

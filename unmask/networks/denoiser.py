@@ -16,9 +16,9 @@ from unmask.networks.blocks import Residual, conv
 from unmask.networks.generator import CoarseStage
 
 STEPS = 1000  # of the cosine schedule, which the network is tied to
-DETAIL = 0.1  # the noise level under which the input's own pixels are passed through
 EMBEDDING = 64
 LARGEST_SIGMA = 1256  # that of the last step
+SHADING_POWER, SHADING_CYCLES = 0.01, 6  # the spectrum of what doubt overlooks: its height, and its width a picture
 
 
 @dataclass
@@ -43,10 +43,13 @@ class FaceUNet(ModelMixin, ConfigMixin):
         out_channels: int = 3,
         doubt: float = 1,
         normalised: bool = False,
+        passed_under: float = 0.1,
+        least_sigma: float = 0,
     ) -> None:
-        """Outside training it takes the noise for `doubt` times what it is.
+        """Outside training it takes the noise for `doubt` times what it is, and for at least `least_sigma`.
 
         A small network reads shapes into noise, and sampling piles them up. Doubt trades variety for whole faces.
+        Under the noise level `passed_under`, the input's own pixels are passed through.
         """
         super().__init__()
         fine, detail = widths[0], 3 * widths[0] // 2
@@ -72,9 +75,9 @@ class FaceUNet(ModelMixin, ConfigMixin):
         angle = (((timestep.expand(len(sample)) + 1) / STEPS + 0.008) / 1.008 * math.pi / 2).clamp(max=1.57)
         signal = angle.cos() / math.cos(0.008 / 1.008 * math.pi / 2)
         sigma = (1 - signal**2).sqrt() / signal
-        scaled = sample / signal.view(-1, 1, 1, 1)
+        scaled, true_sigma = sample / signal.view(-1, 1, 1, 1), sigma
         if not self.training:
-            sigma = (sigma * self.config.doubt).clamp(max=LARGEST_SIGMA)
+            sigma = (sigma * self.config.doubt).clamp(self.config.least_sigma, LARGEST_SIGMA)
             sample = scaled * (1 + sigma**2).rsqrt().view(-1, 1, 1, 1)
         waves = sigma.log()[:, None] * torch.linspace(0.15, 2, 8, device=sample.device)
         level = self.embed(torch.cat([waves.sin(), waves.cos()], 1))
@@ -92,5 +95,16 @@ class FaceUNet(ModelMixin, ConfigMixin):
         features = run(fine + run(middle + run(middle, *trunk.bottleneck), *trunk.decode_middle), trunk.decode_fine)
         detail = run(self.detail_from_trunk(features) + self.detail_from_noisy(sample), self.detail)
         # Karras et al. 2022's preconditioning, with the spread of fine detail in place of the data's.
-        passed = (DETAIL**2 / (sigma**2 + DETAIL**2)).view(-1, 1, 1, 1)
-        return Denoised(passed * scaled + (1 - passed).sqrt() * (trunk.head(features) + self.head(detail)))
+        passed = (1 / (1 + (sigma / self.config.passed_under) ** 2)).view(-1, 1, 1, 1)
+        clean = passed * scaled + (1 - passed).sqrt() * (trunk.head(features) + self.head(detail))
+        if self.config.least_sigma and not self.training:
+            clean = clean + _overlooked_shading(scaled - clean, true_sigma)
+        return Denoised(clean)
+
+
+def _overlooked_shading(rest: Tensor, sigma: Tensor) -> Tensor:
+    """Wiener's estimate of the smooth part of what a doubting network took for noise. Without it, fills have a seam."""
+    size = rest.shape[-1]
+    down, across = (cycles(size, 1 / size, device=rest.device) for cycles in (torch.fft.fftfreq, torch.fft.rfftfreq))
+    power = SHADING_POWER / (1 + (down[:, None].hypot(across) / SHADING_CYCLES) ** 4)
+    return torch.fft.irfft2(torch.fft.rfft2(rest.float()) * (power / (power + sigma.view(-1, 1, 1, 1) ** 2)))

@@ -13,10 +13,12 @@ from unmask.errors import UnmaskError
 from unmask.inpainters.diffusion.conditional import conditional
 from unmask.inpainters.diffusion.ddnm import ddnm
 from unmask.inpainters.diffusion.problem import Problem, Schedule
+from unmask.networks.blocks import fuse
+from unmask.networks.perceptual import Discriminator, VggFeatures
 from unmask.networks.prior import Prediction, Prior
 from unmask.training.faces import load_faces
 from unmask.training.holed_faces import HoledFaces, vary_faces
-from unmask.training.losses import mean_within
+from unmask.training.losses import adversarial, mean_within, windows
 from unmask.training.task import Batch, Task
 from unmask.training.variation import Dice
 
@@ -29,28 +31,51 @@ def examples(data: Mapping[str, Any], size: int) -> tuple[HoledFaces, HoledFaces
 
 
 class Denoising(Task):
-    """The loss is a squared error alone: any other biases the denoiser, and long samplers pile the bias up."""
+    """With `features`, every second prediction is also judged about the mouth, as the generator's fills are.
 
-    def __init__(self, model: Prior, conditional_share: float = 0, variety: float = 0, time_power: float = 1) -> None:
+    That biases the denoiser, but a small one then draws whole mouths and noses far sooner.
+    """
+
+    WINDOW = 0.4375
+
+    def __init__(
+        self,
+        model: Prior,
+        features: VggFeatures | None = None,
+        weights: Mapping[str, float] | None = None,
+        conditional_share: float = 0,
+        variety: float = 0,
+        time_power: float = 1,
+    ) -> None:
         """A `time_power` under 1 trains more on the high noise levels, at which a face takes shape."""
         super().__init__()
         if model.crop != "unmask" or model.unet.config.out_channels != 3:
             raise UnmaskError("only priors from `unmask train` can be trained further: others have another crop")
-        self.model, self.conditional_share, self.variety = model, conditional_share, variety
-        self.time_power = time_power
+        self.model, self.features, self.weights = model, features, dict(weights or {})
+        self.conditional_share, self.variety, self.time_power = conditional_share, variety, time_power
+        if features is not None:
+            self.discriminator = Discriminator(features.widths[-1], 96, halvings=1)
 
     def vary(self, batch: Batch, dice: Dice) -> Batch:
         return vary_faces(batch, dice, self.variety) | self._noise(dice)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        return {"denoising": _loss(self.model, batch)}
+        loss, predicted = _denoise(self.model, batch)
+        terms = {"denoising": loss}
+        if self.features is not None:
+            truth, result = (
+                windows(x, batch["focus"][::2], self.WINDOW) for x in (to_signed(batch["pixels"][::2]), predicted[::2])
+            )
+            terms["perceptual"], real, fake = self.features.compare(truth, result, len(self.features.widths))
+            terms["adversarial"], terms["discriminator"] = adversarial(self.discriminator, real[-1], fake[-1])
+        return {name: term * self.weights.get(name, 1) for name, term in terms.items()}
 
     def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
         """The pictures: DDNM's fill, the conditional one if there is one, and the truth."""
         assert isinstance(model, Prior)
         truth, hole = to_signed(batch["pixels"][:SHOWN]), batch["hole"][:SHOWN]
         generator, fills = torch.Generator(truth.device).manual_seed(0), []
-        error = _loss(model, batch | self._noise(Dice(generator, len(batch["hole"]), slice(None))))
+        error, _ = _denoise(model, batch | self._noise(Dice(generator, len(batch["hole"]), slice(None))))
         runs = [(ddnm, 20, ()), (conditional, 8, (truth * ~hole, hole.float()))]
         for sampler, steps, given in runs[: 1 + model.is_conditional]:
             schedule = Schedule(model.alphas, steps, from_top=bool(given))
@@ -72,7 +97,8 @@ class Denoising(Task):
         }
 
 
-def _loss(prior: Prior, batch: Batch) -> Tensor:
+def _denoise(prior: Prior, batch: Batch) -> tuple[Tensor, Tensor]:
+    """The loss, and the predicted faces with whatever was shown put back."""
     clean, noise = to_signed(batch["pixels"]), batch["noise"].permute(0, 3, 1, 2)
     timesteps = (batch["time"] * len(prior.alphas)).long().clamp(max=len(prior.alphas) - 1)
     alpha = prior.alphas.to(clean.device)[timesteps].view(-1, 1, 1, 1)
@@ -83,4 +109,5 @@ def _loss(prior: Prior, batch: Batch) -> Tensor:
     # The v loss for data of spread 0.5, capped where the noise is too faint to see.
     weight = 4 + 1 / ((1 - alpha) / alpha + 0.05**2)
     # The lower face is what gets filled, so it counts for more than hair and background.
-    return mean_within(weight * (predicted - clean) ** 2, holes * (0.1 + batch["scored"])).mean()
+    loss = mean_within(weight * (predicted - clean) ** 2, holes * (0.1 + batch["scored"])).mean()
+    return loss, fuse(clean, predicted, holes)

@@ -5,6 +5,7 @@ from PIL import Image
 from skimage import data
 
 from data_synth import draw_mask
+from data_synth.stickers import paste_sticker
 from unmask import Inpainter, Unmasker, UnmaskError
 from unmask.faces.face import LABELS
 
@@ -33,6 +34,13 @@ def test_a_wrongly_worn_mask_comes_off_too(unmasker, faces, wear):
     drawn = draw_mask(*faces[0], np.random.default_rng(1), "surgical", wear)
     result = unmasker(drawn.pixels)
     assert result.mask[drawn.solid].mean() > 0.95 and result.faces[0].label == LABELS[2]
+
+
+def test_a_pasted_mask_is_covered_but_grown_only_if_asked(unmasker, faces):
+    for seed, (truth, landmarks) in enumerate(faces):
+        pixels, sticker = paste_sticker(truth, landmarks, np.random.default_rng(seed))
+        tight, grown = (x(pixels).mask for x in (unmasker, Unmasker(unmasker.inpainter, unmasker.analyser, 0.024)))
+        assert tight[sticker].mean() > 0.99 and tight.sum() < 1.2 * sticker.sum() < grown.sum()
 
 
 def test_bare_faces_and_pictures_without_one_are_left_alone(unmasker, faces):

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from unmask.conventions import Pixels, to_signed
 from unmask.devices import has_fast_bfloat16, pick_device
 from unmask.networks.trunk import ResNetTrunk, fold_batch_norms
-from unmask.networks.trunk_int8 import Int8Trunk, has_fast_int8
+from unmask.networks.trunk_int8 import Int8Trunk, has_fast_int8, suits_int8
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -45,7 +45,7 @@ class Runtime:
         network.eval().requires_grad_(False)
         if self.tuned:
             trunk = getattr(network, "trunk", None)
-            if isinstance(trunk, ResNetTrunk) and has_fast_int8(self.device):
+            if isinstance(trunk, ResNetTrunk) and has_fast_int8(self.device) and suits_int8(trunk):
                 network.trunk = Int8Trunk(trunk, self.dtype)
             fold_batch_norms(network)
         return network.to(self.device, self.dtype, memory_format=self.layout)  # type: ignore[call-overload]

@@ -5,15 +5,14 @@ task:
   model:
     _target_: unmask.networks.generator.Generator
     size: 256
-    coarse_widths: [128, 128, 192]
-    refining_widths: [64, 128]
+    coarse_widths: [64, 128, 192]
+    refining_widths: [48, 96]
     dilations: [1, 2, 3]
     normalised: true
     takes_drafts: true
     attention: self
   draft_share: 0.15
   variety: 1
-  dropout: 0.05
   weights:
     coarse_l1: 0.5
     coarse_l2: 3

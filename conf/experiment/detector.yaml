@@ -28,7 +28,7 @@ task:
 examples:
   _target_: unmask.training.tasks.detection.examples
   size: 192
-  shares: {scenes: 0.45, photos: 0.23, portraits: 0.23, backgrounds: 0.065, clutter: 0.025}
+  shares: {scenes: 0.43, photos: 0.2, portraits: 0.2, backgrounds: 0.15, clutter: 0.02}
 
 trainer:
   steps: 6000

@@ -8,9 +8,9 @@ task:
     _target_: unmask.training.pretrained.vgg16
     stages: 5
     calibrated: true
-  window: 0.5
-  window_zoom: 1.25
+  window: 0.4375
   one_view: true
+  variety: 0.35
   refine_every: 6
   discriminator_width: 96
   hole_discriminator_from: 0

@@ -28,20 +28,12 @@ class Residual(nn.Module):
         super().__init__()
         self.norm = nn.GroupNorm(math.gcd(8, width), width) if normalised else nn.Identity()
         self.first, self.second = conv(width, width, dilation=dilation), conv(width, width, gain=0.1)
-        self.dropout = 0.0
 
     def forward(self, x: Tensor, scale: Tensor | None = None, shift: Tensor | float = 0) -> Tensor:
         """`scale` and `shift`, (N, width, 1, 1), modulate the hidden channels."""
         hidden = self.norm(self.first(x))
         hidden = hidden if scale is None else hidden * (1 + scale) + shift
-        return x + self.second(F.dropout(F.relu(hidden, inplace=True), self.dropout, self.training))
-
-
-def set_dropout(network: nn.Module, share: float) -> None:
-    """For training: every residual block drops this share of its hidden values."""
-    for block in network.modules():
-        if isinstance(block, Residual):
-            block.dropout = share
+        return x + self.second(F.relu(hidden, inplace=True))
 
 
 class Gate(nn.Module):

@@ -16,6 +16,7 @@ from unmask.networks.blocks import Residual, conv
 from unmask.networks.generator import CoarseStage
 
 STEPS = 1000  # of the cosine schedule, which the network is tied to
+DETAIL = 0.1  # the noise level under which the input's own pixels are passed through
 EMBEDDING = 64
 LARGEST_SIGMA = 1256  # that of the last step
 SHADING_POWER, SHADING_CYCLES = 0.01, 6  # the spectrum of what doubt overlooks: its height, and its width a picture
@@ -43,13 +44,11 @@ class FaceUNet(ModelMixin, ConfigMixin):
         out_channels: int = 3,
         doubt: float = 1,
         normalised: bool = False,
-        passed_under: float = 0.1,
         least_sigma: float = 0,
     ) -> None:
         """Outside training it takes the noise for `doubt` times what it is, and for at least `least_sigma`.
 
         A small network reads shapes into noise, and sampling piles them up. Doubt trades variety for whole faces.
-        Under the noise level `passed_under`, the input's own pixels are passed through.
         """
         super().__init__()
         fine, detail = widths[0], 3 * widths[0] // 2
@@ -95,7 +94,7 @@ class FaceUNet(ModelMixin, ConfigMixin):
         features = run(fine + run(middle + run(middle, *trunk.bottleneck), *trunk.decode_middle), trunk.decode_fine)
         detail = run(self.detail_from_trunk(features) + self.detail_from_noisy(sample), self.detail)
         # Karras et al. 2022's preconditioning, with the spread of fine detail in place of the data's.
-        passed = (1 / (1 + (sigma / self.config.passed_under) ** 2)).view(-1, 1, 1, 1)
+        passed = (DETAIL**2 / (sigma**2 + DETAIL**2)).view(-1, 1, 1, 1)
         clean = passed * scaled + (1 - passed).sqrt() * (trunk.head(features) + self.head(detail))
         if self.config.least_sigma and not self.training:
             clean = clean + _overlooked_shading(scaled - clean, true_sigma)

@@ -22,6 +22,11 @@ def has_fast_int8(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_vnni_supported() and hasattr(torch.ops.onednn, "qconv_pointwise")
 
 
+def suits_int8(trunk: ResNetTrunk) -> bool:
+    """At other widths oneDNN falls back to kernels that are slower than bfloat16."""
+    return trunk.conv1.out_channels % 32 == 0
+
+
 def _step(norm: nn.BatchNorm2d) -> float:
     """What one of the 255 levels of this norm's rectified output is worth."""
     return float((norm.bias + SPREADS * norm.weight.abs()).max()) / 255

@@ -14,9 +14,9 @@ from unmask.registry import fetch
 
 
 def load_imagenet(network: nn.Module, name: str) -> None:
-    """Fill a network that is a part of the registry's `name`. A narrower one gets the first channels (Xu 2023)."""
+    """Fill a network that is a part of the registry's `name`."""
     weights = load_file(fetch(name))
-    network.load_state_dict({key: weights[key][*map(slice, own.shape)] for key, own in network.state_dict().items()})
+    network.load_state_dict({key: weights[key] for key in network.state_dict()})
 
 
 def load_backbone(model: Any, name: str) -> None:

@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from unmask.conventions import to_signed
-from unmask.networks.blocks import set_dropout
 from unmask.networks.generator import Draft, Generator
 from unmask.networks.perceptual import Discriminator, VggFeatures
 from unmask.training.faces import load_faces
@@ -44,23 +43,19 @@ class Inpainting(Task):
         hole_discriminator_from: float = 0,
         one_view: bool = False,
         refine_every: int = 1,
-        window_zoom: float = 1,
         draft_share: float = 0,
         variety: float = 0,
-        dropout: float = 0,
     ) -> None:
         """Without `features`, only the coarse stage is trained.
 
-        `window` is a share of the frame's side, enlarged by `window_zoom` for the features of `one_view`.
-        `hole_discriminator_from` is a share of the schedule.
+        `window` is a share of the frame's side, and `hole_discriminator_from` is a share of the schedule.
         All examples train the coarse stage, and one in `refine_every` the whole generator.
         `draft_share` of them come with a noisy view of the truth. `variety` is how far faces are bent and relit.
         """
         super().__init__()
         self.model, self.weights, self.features, self.window = model, dict(weights), features, window
         self.hole_discriminator_from, self.refine_every = hole_discriminator_from, refine_every
-        self.one_view, self.window_zoom, self.draft_share, self.variety = one_view, window_zoom, draft_share, variety
-        set_dropout(model.coarse, dropout)
+        self.one_view, self.draft_share, self.variety = one_view, draft_share, variety
         self.whole_stage, self.hole_stage = (3, 2) if one_view else (2, 1)
         if features is None:
             model.refining.requires_grad_(False)
@@ -123,6 +118,6 @@ class Inpainting(Task):
 
     def _main_view(self, images: Tensor, batch: Batch) -> Tensor:
         if self.one_view:
-            return F.interpolate(windows(images, batch["focus"], self.window), None, self.window_zoom, "bilinear")
+            return windows(images, batch["focus"], self.window)
         top, bottom, left, right = (round(share * images.shape[-1]) for share in self.LOWER_FACE)
         return F.avg_pool2d(images[..., top:bottom, left:right], 2)

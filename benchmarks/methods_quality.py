@@ -49,10 +49,11 @@ def plot(summary: Summary, times: dict[str, float], path: Path) -> None:
     for number, (key, title) in enumerate(panels, 1):
         axes = figure.add_subplot(1, len(panels), number, xscale="log", xlabel="Seconds a face")
         axes.set_ylabel(f"{title} on {summary.n} faces (lower is better)")
-        for rank, (name, taken) in enumerate(sorted(times.items(), key=lambda item: item[1])):
-            point = taken, summary.methods[name][key].mean
+        points = sorted((taken, summary.methods[name][key].mean, name) for name, taken in times.items())
+        for (*point, name), following in zip(points, [*points[1:], points[-1]], strict=True):
+            is_above = point[1] >= following[1]  # so that the labels of neighbours point away from each other
             axes.plot(*point, "o", color="#0072b2")
-            axes.annotate(name, point, (0, 7 if rank % 2 else -14), textcoords="offset points", ha="center", fontsize=9)
+            axes.annotate(name, point, (0, 7 if is_above else -14), textcoords="offset points", ha="center", fontsize=9)
         axes.margins(0.1, 0.12)
         axes.grid(alpha=0.25)
     figure.savefig(path, dpi=100)

@@ -1,4 +1,4 @@
-"""The CUDA path against the CPU's. With a GPU, the other tests run on it too."""
+"""The CUDA path against the CPU's."""
 
 import numpy as np
 import pytest

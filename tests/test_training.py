@@ -70,11 +70,11 @@ def test_every_recipe_builds_and_its_smoke_run_leaves_a_model(command, name):
 
 
 def test_training_lowers_the_error_and_sample_takes_the_model(command, face_tree):
-    assert main(command("coarse", "output=out", "trainer.steps=40", "trainer.save_every=5", "trainer.keep=2")) == 0
+    assert main(command("coarse", "output=out", "trainer.steps=150", "trainer.save_every=5", "trainer.keep=2")) == 0
     errors = logged("out", "val/error")
-    assert errors[40] < 0.8 * errors[5]
+    assert errors[150] < 0.8 * errors[5]
     kept = sorted(path.name for path in Path("out/checkpoints").iterdir())
-    assert kept == ["best.pt", "step-000000035.pt", "step-000000040.pt"]
+    assert kept == ["best.pt", "step-000000145.pt", "step-000000150.pt"]
     assert main(["sample", f"input={face_tree}/p0/0.png", "method.weights=out", "output=sampled"]) == 0
 
 

@@ -33,16 +33,23 @@ from unmask.training.variation import Dice, relight
 
 
 def _example(
-    pixels: Pixels, mask: Mask, scored: Mask, landmarks: Points | None, label: str, rng: np.random.Generator
+    pixels: Pixels,
+    mask: Mask,
+    scored: Mask,
+    landmarks: Points | None,
+    label: str,
+    rng: np.random.Generator,
+    sticker: bool = False,
 ) -> Example:
     return {
-        "pixels": degrade(pixels, rng, 0.3) if rng.random() < 0.5 else pixels,
+        # Blurred, a sticker's edge would need growing like a worn mask's.
+        "pixels": degrade(pixels, rng, 0.3) if not sticker and rng.random() < 0.5 else pixels,
         "mask": mask[None],
         "scored": scored[None],
         "landmarks": np.zeros((68, 2), np.float32) if landmarks is None else landmarks.astype(np.float32),
         "has_landmarks": np.array(landmarks is not None),
         "label": np.array(LABELS.index(label)),
-        "sticker": np.array(False),
+        "sticker": np.array(sticker),
     }
 
 
@@ -85,8 +92,7 @@ class DrawnMasks:
         pixels, mask = paste_sticker(recolour(face.pixels, rng, 0.5), face.landmarks, rng, fabric)
         face, inside = crop_face(TrainingFace(pixels, face.landmarks, hole=mask), frame, self.size, rng.random() < 0.5)
         assert face.hole is not None
-        example = _example(face.pixels, face.hole, inside, face.landmarks, WITH_MASK, rng)
-        return example | {"pixels": face.pixels, "sticker": np.array(True)}  # blurred, its edge would need growing
+        return _example(face.pixels, face.hole, inside, face.landmarks, WITH_MASK, rng, sticker=True)
 
 
 def _smear_outside(pixels: Pixels, inside: Mask) -> Pixels:

@@ -6,8 +6,6 @@ data/face-free comes from detector_face_free.py. The general detectors get their
 which is left out of their time.
 """
 
-from __future__ import annotations
-
 import sys
 import tempfile
 from fractions import Fraction
@@ -21,12 +19,12 @@ from measuring import seconds
 
 from unmask.annotations import held_out, read_labels
 from unmask.cli import main as unmask
-from unmask.cli.jobs import compose_config
-from unmask.evaluation.detection import LOWEST_SCORE, score_detections
+from unmask.cli.compose import compose_config
+from unmask.evaluation.average_precision import LOWEST_SCORE, score_detections
 from unmask.faces.finder import FaceAnalyser
-from unmask.files import find_images
-from unmask.images import read_pixels
-from unmask.video import VideoFrame, write_video
+from unmask.io.files import find_images
+from unmask.io.images import read_pixels
+from unmask.io.video import VideoFrame, write_video
 
 
 def each(find, pictures):
@@ -59,7 +57,7 @@ def main(data: Path) -> None:
         print(f"   face-free pictures given a face: {sum(map(bool, each(find, face_free)))} of {len(face_free)}")
         for folder in ("mfr2", "lfw") if name in ("own", "yunet") else ():
             portraits = read_folder(data / folder)
-            count = sum(map(has_main_face, each(find, portraits), portraits))
+            count = sum(map(has_main_face, each(find, portraits), portraits, strict=False))
             print(f"   main faces of {folder}: {count} of {len(portraits)}")
 
     with tempfile.TemporaryDirectory() as scratch:

@@ -9,8 +9,6 @@ scikit-image's text and texture samples join the measured half. Drawings on othe
 but for a third of them, which validate.
 """
 
-from __future__ import annotations
-
 import sys
 import zlib
 from pathlib import Path

@@ -3,8 +3,6 @@
 python benchmarks/detector_twins.py data/scenes data/masked
 """
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 
@@ -12,8 +10,8 @@ import cv2
 import numpy as np
 
 from unmask.annotations import held_out, read_labels
-from unmask.files import find_images
-from unmask.images import read_pixels
+from unmask.io.files import find_images
+from unmask.io.images import read_pixels
 
 SAME_PHOTO = 0.9  # correlation of 16 px thumbnails; different photos stay under it
 

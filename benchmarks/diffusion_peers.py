@@ -6,8 +6,6 @@
 The peers get the whole batch too. RePaint runs at the `repaint-quick` steps, to keep this short.
 """
 
-from __future__ import annotations
-
 import sys
 import time
 from pathlib import Path
@@ -19,15 +17,15 @@ import diffusers
 import numpy as np
 import torch
 
+from unmask.devices import Runtime
 from unmask.faces.compositing import cut_out
 from unmask.faces.finder import FaceAnalyser
-from unmask.files import find_images
-from unmask.images import read_mask, read_pixels
 from unmask.inpainters import load_inpainter
 from unmask.inpainters.diffusion.ddrm import ddrm
 from unmask.inpainters.diffusion.problem import Problem, Schedule
+from unmask.io.files import find_images
+from unmask.io.images import read_mask, read_pixels
 from unmask.networks.prior import Prior
-from unmask.runtime import Runtime
 
 FACES = 8
 

@@ -5,8 +5,6 @@
 The first package holds a copy of the frozen TensorFlow graph, which is run here in PyTorch; the others parse it.
 """
 
-from __future__ import annotations
-
 import functools
 import graphlib
 
@@ -16,7 +14,7 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.util.tensor_util import make_ndarray
 from torch.nn import functional as F
 
-from unmask.extras import package_folder
+from unmask.io.extras import package_folder
 from unmask.recognition.recognizers import Recognizer
 
 

@@ -3,15 +3,13 @@
 PYTHONPATH=PEERS python benchmarks/gain_tables.py data outputs/gain [METHOD ...]
 """
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 
 from gain_judge import facenet
 
 from unmask.cli.building import build_analyser
-from unmask.cli.jobs import compose_config
+from unmask.cli.compose import compose_config
 from unmask.inpainters import load_inpainter
 from unmask.networks.eum import EUM
 from unmask.recognition.embedding import Embedder

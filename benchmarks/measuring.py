@@ -1,7 +1,5 @@
 """What the benchmarks share: timing, peak memory, and folders of any size."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

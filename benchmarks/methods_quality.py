@@ -6,8 +6,6 @@ Methods get the true masks; `gan:predicted` finds them itself. FID needs the pac
 report_inception_copy.py. With --count, only the first faces are used.
 """
 
-from __future__ import annotations
-
 import argparse
 from functools import partial
 from pathlib import Path
@@ -22,11 +20,11 @@ from unmask import Unmasker
 from unmask.evaluation.summary import Summary
 from unmask.faces.finder import FaceAnalyser
 from unmask.faces.skin import skin_tone
-from unmask.files import find_images
-from unmask.images import read_pixels
-from unmask.reporting import ReportOptions, locate_folders, report_folders
+from unmask.io.files import find_images
+from unmask.io.images import read_pixels
+from unmask.jobs.report import ReportOptions, locate_folders, report_folders
+from unmask.jobs.sample import unmask_folder
 from unmask.reports.writers import write_csv
-from unmask.sampling import unmask_folder
 
 TONES = ((10, 28, 41), ("under 10", "10 to 28", "28 to 41", "over 41"))
 TURNS = ((10, 25), ("under 10", "10 to 25", "over 25"))

@@ -7,8 +7,6 @@
 Exits with 1 if a metric is outside its tolerance.
 """
 
-from __future__ import annotations
-
 import argparse
 import sys
 from collections.abc import Iterator
@@ -27,15 +25,15 @@ from torchmetrics.functional.image.lpips import _LPIPS
 from torchmetrics.image.fid import _compute_fid
 from torchmetrics.image.kid import poly_mmd
 
-from unmask import registry
 from unmask.conventions import Pixels, to_signed
 from unmask.evaluation import distances, pixelwise
 from unmask.evaluation.brisque import Brisque
 from unmask.evaluation.embeddings import InceptionFeatures
 from unmask.evaluation.niqe import Niqe
 from unmask.evaluation.perceptual import Lpips
-from unmask.files import find_images
-from unmask.images import read_pixels
+from unmask.io import registry
+from unmask.io.files import find_images
+from unmask.io.images import read_pixels
 
 # metric, peer, tolerance, our values, the peer's values
 Comparison = tuple[str, str, float, list, list]

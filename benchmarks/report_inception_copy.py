@@ -7,8 +7,6 @@ That package holds a third party's copy of the same 2015 graph. It is for our ow
 report names it as a copy.
 """
 
-from __future__ import annotations
-
 import importlib.util
 import io
 import shutil
@@ -24,7 +22,8 @@ from unittest.mock import patch
 import torch
 from torch_fidelity.feature_extractor_inceptionv3 import FeatureExtractorInceptionV3
 
-from unmask import cli, registry
+from unmask import cli
+from unmask.io import registry
 
 
 def load_copy() -> torch.jit.ScriptModule:

@@ -3,15 +3,13 @@
 python benchmarks/report_memory.py data/pairs --counts 500 5000
 """
 
-from __future__ import annotations
-
 import argparse
 import tempfile
 from pathlib import Path
 
 from measuring import link_photos, run_command
 
-from unmask.files import find_images
+from unmask.io.files import find_images
 
 
 def measure(pairs: Path, count: int, settings: list[str]) -> str:

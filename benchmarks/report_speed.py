@@ -6,8 +6,6 @@ Both sides load their networks once, read the files, and give PSNR, SSIM, MAE an
 BRISQUE; ours also bootstraps its intervals. --fid needs the package named in report_inception_copy.py.
 """
 
-from __future__ import annotations
-
 import argparse
 import tempfile
 import time
@@ -24,13 +22,13 @@ from report_inception_copy import copy_registered
 from torchmetrics.functional.image import peak_signal_noise_ratio, structural_similarity_index_measure
 from torchmetrics.image.fid import FrechetInceptionDistance
 
-from unmask import registry
 from unmask.evaluation.brisque import Brisque
-from unmask.evaluation.folders import Cases, Folders
+from unmask.evaluation.pairing import Cases, Folders
 from unmask.evaluation.perceptual import load_lpips
 from unmask.evaluation.quality import score_cases
-from unmask.files import find_images
-from unmask.images import read_mask, read_pixels, write_png
+from unmask.io import registry
+from unmask.io.files import find_images
+from unmask.io.images import read_mask, read_pixels, write_png
 
 BLURS = {"blur1": 1, "blur2": 2, "blur4": 4, "blur8": 8}
 

@@ -3,16 +3,14 @@
 python benchmarks/sample_real_masks.py data
 """
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 
 import numpy as np
 
 from unmask import Unmasker
-from unmask.files import find_images
-from unmask.images import read_mask
+from unmask.io.files import find_images
+from unmask.io.images import read_mask
 from unmask.recognition.people import read_people
 
 

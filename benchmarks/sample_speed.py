@@ -3,8 +3,6 @@
 python benchmarks/sample_speed.py data/pairs/masked
 """
 
-from __future__ import annotations
-
 import sys
 import tempfile
 from functools import partial
@@ -15,7 +13,7 @@ from measuring import seconds
 from torch.utils.flop_counter import FlopCounterMode
 
 from unmask.cli import main as unmask
-from unmask.files import find_images
+from unmask.io.files import find_images
 from unmask.networks.generator import Generator
 
 

@@ -6,8 +6,6 @@ The inputs are made from `lfw`, which no speed was tuned on. Each command runs i
 start-up. The other scripts say what they need; one that cannot run is named, and the rest go on.
 """
 
-from __future__ import annotations
-
 import argparse
 import socket
 import subprocess
@@ -22,7 +20,7 @@ from pathlib import Path
 from measuring import run_command, seconds
 from PIL import Image
 
-from unmask.files import find_images
+from unmask.io.files import find_images
 
 FEW, MANY = 200, 2000
 BESIDE_PEERS = {

@@ -3,8 +3,6 @@
 python benchmarks/synth_speed.py data/lfw
 """
 
-from __future__ import annotations
-
 import sys
 import tempfile
 from pathlib import Path
@@ -13,9 +11,9 @@ import dlib
 from measuring import seconds
 
 from unmask.cli import main as unmask
-from unmask.extras import package_folder
-from unmask.files import find_images
-from unmask.images import read_pixels
+from unmask.io.extras import package_folder
+from unmask.io.files import find_images
+from unmask.io.images import read_pixels
 
 
 def stand_in(photos: list[Path]) -> None:

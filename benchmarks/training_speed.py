@@ -3,8 +3,6 @@
 python benchmarks/training_speed.py data/celeba/train
 """
 
-from __future__ import annotations
-
 import sys
 import tempfile
 from functools import partial
@@ -15,9 +13,9 @@ import cv2
 from measuring import link_photos, run_command, seconds
 
 from unmask.cli import keep_freed_memory
-from unmask.cli.jobs import compose_config
+from unmask.cli.compose import compose_config
 from unmask.cli.train import build_trainer
-from unmask.files import find_images
+from unmask.io.files import find_images
 from unmask.parallel import Shards
 
 PLAIN = ["trainer.precision='no'", "trainer.channels_last=false"]

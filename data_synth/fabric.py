@@ -1,7 +1,5 @@
 """What a mask is made of: colour, print and relief over its own (u, v) coordinates."""
 
-from __future__ import annotations
-
 import string
 from dataclasses import dataclass
 

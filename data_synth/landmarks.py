@@ -1,7 +1,5 @@
 """The 68-point iBUG layout, and what follows from it: the upright axes and the head turn."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

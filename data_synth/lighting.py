@@ -1,7 +1,5 @@
 """Read a photo's light, softness and noise off the face, so that a drawn mask can match them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import cv2

@@ -1,7 +1,5 @@
 """Put shape, fabric and light together: a face and its landmarks in, a masked face out."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import cv2

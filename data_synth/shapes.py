@@ -1,7 +1,5 @@
 """Where a mask lies on a face: its outline and straps, in the upright units of `to_face_units`."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import cv2

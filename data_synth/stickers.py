@@ -4,8 +4,6 @@ Researchers' pairs are mostly made that way, so the models train on these too. U
 shadow, and its outline follows the landmarks closely.
 """
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

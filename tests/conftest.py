@@ -37,7 +37,7 @@ def analyser():
 @pytest.fixture(scope="session")
 def faces(analyser):
     """The public-domain portraits, each as its pixels and landmarks."""
-    from unmask.portraits import portraits
+    from unmask.io.portraits import portraits
 
     pictures = list(portraits().values())
     return [(x, found[1].landmarks) for x, found in zip(pictures, analyser.main_faces(pictures), strict=True)]
@@ -54,7 +54,7 @@ def masked(faces):
 @pytest.fixture(scope="session")
 def face_tree(tmp_path_factory, faces):
     """Four folders of three photos, with a table of their landmarks."""
-    from unmask.images import write_png
+    from unmask.io.images import write_png
 
     root, lines = tmp_path_factory.mktemp("tree") / "faces", []
     for number in range(12):

@@ -8,7 +8,6 @@ from hydra.utils import instantiate
 from omegaconf import OmegaConf
 
 from unmask import cli
-from unmask.cli import jobs
 from unmask.errors import UnmaskError
 
 AWKWARD = ["café", "photo (1).jpg", "Bob's", "2024_01_15", "2024.10", "true", "null", "${x}", r"a\${x}", "[a]"]
@@ -30,7 +29,7 @@ def toy(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "unmask.cli.toy", module)
     monkeypatch.setitem(cli.COMMANDS, "toy", "a toy")
     monkeypatch.setattr(cli, "CONFIG_DIR", conf)
-    monkeypatch.setattr(jobs, "CONFIG_DIR", conf)
+    monkeypatch.setattr(compose, "CONFIG_DIR", conf)
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
     return module
@@ -113,7 +112,7 @@ def throw(error):
         (lambda cfg: throw(OSError(28, "No space left on device", "a.png")), 2, "No space left on device: a.png"),
         (lambda cfg: throw(KeyboardInterrupt()), 130, "interrupted"),
         (
-            lambda cfg: instantiate({"_target_": "unmask.files.find_images", "root": "absent"}),
+            lambda cfg: instantiate({"_target_": "unmask.io.files.find_images", "root": "absent"}),
             2,
             "there is no file or folder absent",
         ),

@@ -8,12 +8,13 @@ from PIL import Image
 from skimage import data
 
 from unmask.cli import main
-from unmask.detection import detect_video
 from unmask.faces.drawing import COLOURS
 from unmask.faces.face import LABELS, Face
-from unmask.folders import FolderOptions, read_records
-from unmask.images import read_pixels
-from unmask.video import VideoFrame, VideoReader, write_video
+from unmask.io.images import read_pixels
+from unmask.io.results import read_records
+from unmask.io.video import VideoFrame, VideoReader, write_video
+from unmask.jobs.detect import detect_video
+from unmask.jobs.folders import FolderOptions
 
 MASK, BARE, WRONG = LABELS
 

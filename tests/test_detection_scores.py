@@ -7,9 +7,9 @@ from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from unmask.annotations import LabelledPhoto
 from unmask.errors import UnmaskError
-from unmask.evaluation.detection import score_detections
+from unmask.evaluation.average_precision import score_detections
 from unmask.faces.face import LABELS
-from unmask.reports.detection import write_detection_report
+from unmask.reports.detector_scores import write_detection_report
 
 MASK, BARE, WRONG = LABELS
 

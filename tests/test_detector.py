@@ -8,8 +8,8 @@ from torchvision.ops import box_iou
 from unmask.cli import main
 from unmask.faces.detector import TILE, TILE_MARGIN, Detector
 from unmask.faces.face import WITH_MASK, WITHOUT_MASK, Face
-from unmask.images import write_png
-from unmask.training.scenes import BOX_AND_POINTS, Scenes, Target
+from unmask.io.images import write_png
+from unmask.training.data.scenes import BOX_AND_POINTS, Scenes, Target
 
 
 @pytest.fixture(scope="module")

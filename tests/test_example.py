@@ -3,7 +3,7 @@ import shutil
 from pathlib import Path
 
 from unmask.cli import main
-from unmask.images import read_mask, read_pixels, write_png
+from unmask.io.images import read_mask, read_pixels, write_png
 
 
 def test_a_method_outside_the_repository_joins_sample_report_and_gain(tmp_path, monkeypatch, face_tree, masked):

@@ -16,11 +16,11 @@ import numpy as np
 import pytest
 
 from unmask.cli import main
-from unmask.cli.jobs import compose_config
+from unmask.cli.compose import compose_config
 from unmask.faces.finder import FaceAnalyser
-from unmask.images import read_pixels, write_png
-from unmask.networks.stored import SHIPPED
-from unmask.training.labelling import label_photos
+from unmask.io.images import read_pixels, write_png
+from unmask.io.stored import SHIPPED
+from unmask.training.data.labelled_masks import label_photos
 from unmask.training.tasks.segmentation import examples
 
 COMMANDS = {
@@ -110,8 +110,8 @@ def test_a_report_is_not_resumed_with_other_settings(capsys):
 
 
 def test_half_a_run_of_label_is_refused_by_training_and_resumed(face_tree, monkeypatch):
-    monkeypatch.setattr("unmask.training.labelling.BATCH", 2)
-    monkeypatch.setattr("unmask.training.labelling.snap_to_edges", lambda _, chance: chance > 0)
+    monkeypatch.setattr("unmask.training.data.labelled_masks.BATCH", 2)
+    monkeypatch.setattr("unmask.training.data.labelled_masks.snap_to_edges", lambda _, chance: chance > 0)
     seen = []
 
     def teacher(crops):

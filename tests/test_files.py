@@ -1,7 +1,7 @@
 import pytest
 
 from unmask.errors import UnmaskError
-from unmask.files import atomic_write, claim_output, find_images
+from unmask.io.files import atomic_write, claim_output, find_images
 
 
 def touch(root, *names):

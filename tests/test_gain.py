@@ -7,7 +7,7 @@ import pytest
 
 from unmask.cli import main
 from unmask.evaluation.verification import verdict
-from unmask.images import read_pixels, write_png
+from unmask.io.images import read_pixels, write_png
 from unmask.pipeline import Unmasker
 from unmask.recognition.people import People, _all_pairs
 from unmask.recognition.protocols import score_protocol

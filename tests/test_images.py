@@ -9,7 +9,7 @@ from PIL import Image, ImageCms, ImageOps
 
 from unmask.conventions import DISCLAIMER
 from unmask.errors import UnmaskError
-from unmask.images import Photo, encode_png, encode_thumbnail, read_mask, read_photo, read_pixels, write_png
+from unmask.io.images import Photo, encode_png, encode_thumbnail, read_mask, read_photo, read_pixels, write_png
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (24, 40, 3), dtype=np.uint8)
 SMOOTH = cv2.resize(PIXELS[:2, :2], (64, 48))

@@ -19,7 +19,6 @@ from torchmetrics.image.fid import _compute_fid
 from torchmetrics.image.kid import poly_mmd
 
 from benchmarks.report_inception_copy import blank_state, copy_registered, inception_registered, load_copy
-from unmask import registry
 from unmask.conventions import to_signed
 from unmask.errors import UnmaskError
 from unmask.evaluation import pixelwise
@@ -30,7 +29,8 @@ from unmask.evaluation.niqe import Niqe
 from unmask.evaluation.niqe_face import FaceNiqe, face_features
 from unmask.evaluation.perceptual import Lpips
 from unmask.evaluation.statistics import estimate, paired_difference
-from unmask.networks.pickled import read_tensors
+from unmask.io import registry
+from unmask.io.pickled import read_tensors
 
 FACE = cv2.resize(data.astronaut()[40:200, 145:305], (256, 256), interpolation=cv2.INTER_CUBIC)
 GRAINY = (FACE.clip(3, 252) + np.random.default_rng(0).integers(-3, 4, (256, 256, 1))).astype(np.uint8)

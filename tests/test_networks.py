@@ -6,19 +6,18 @@ import pytest
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+from unmask.devices import Runtime, fold_batch_norms
 from unmask.errors import UnmaskError
 from unmask.faces.frame import Frame
+from unmask.io.pickled import read_tensors
+from unmask.io.stored import SHIPPED
 from unmask.networks.blocks import Residual
 from unmask.networks.detector import DetectorNetwork
 from unmask.networks.generator import Draft, Generator
-from unmask.networks.pickled import read_tensors
 from unmask.networks.prior import Prior
 from unmask.networks.segmenter import Segmenter
-from unmask.networks.stored import SHIPPED
-from unmask.networks.trunk import fold_batch_norms
 from unmask.networks.trunk_int8 import Int8Trunk, has_fast_int8
-from unmask.runtime import Runtime
-from unmask.training.losses import adversarial, ssim
+from unmask.training.losses.functional import adversarial, ssim
 from unmask.training.optimizer import MuonAdam, orthogonalize
 
 SMALL = {"size": 64, "coarse_widths": (16, 16, 32), "refining_widths": (16, 16)}

@@ -50,7 +50,7 @@ def test_an_unsynchronised_launch_is_refused(monkeypatch):
 SCRIPT = """
 import json, pathlib, torch
 from unmask.errors import UnmaskError
-from unmask.files import find_images
+from unmask.io.files import find_images
 from unmask.parallel import Shards, make_accelerator
 shards = Shards()
 try:

@@ -9,15 +9,15 @@ import torch
 
 from unmask import Unmasker, UnmaskError
 from unmask.cli import main
+from unmask.devices import Runtime
 from unmask.faces.frame import Frame
-from unmask.files import CONFIG_DIR
-from unmask.images import read_mask, read_pixels, write_png
 from unmask.inpainters import load_inpainter
 from unmask.inpainters.diffusion.problem import CLEAN, Problem, Schedule
 from unmask.inpainters.diffusion.repaint import repaint
+from unmask.io.files import CONFIG_DIR
+from unmask.io.images import read_mask, read_pixels, write_png
+from unmask.io.stored import SHIPPED
 from unmask.networks.prior import Prior
-from unmask.networks.stored import SHIPPED
-from unmask.runtime import Runtime
 
 SAMPLERS = sorted(x.stem for x in (CONFIG_DIR / "method").glob("*.yaml") if "sampler:" in x.read_text())
 # google/ddpm-celebahq-256's architecture, with fewer channels.

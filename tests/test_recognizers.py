@@ -5,7 +5,7 @@ import torch
 from data_synth.landmarks import five_points
 from unmask.conventions import to_pixels, to_signed
 from unmask.errors import UnmaskError
-from unmask.extras import package_folder
+from unmask.io.extras import package_folder
 from unmask.recognition import classical, recognizers
 from unmask.training.tasks.eum import self_restrained_triplet
 from unmask.training.tasks.identity import chips

@@ -3,8 +3,8 @@ import io
 
 import pytest
 
-from unmask import registry
 from unmask.errors import UnmaskError
+from unmask.io import registry
 
 
 @pytest.fixture

@@ -11,13 +11,13 @@ import pytest
 from PIL import Image
 from skimage import data
 
-from unmask import registry
 from unmask.cli import main
 from unmask.conventions import DISCLAIMER
 from unmask.errors import UnmaskError
-from unmask.evaluation.folders import name_methods
 from unmask.evaluation.groups import read_csv_groups
-from unmask.images import write_png
+from unmask.evaluation.pairing import name_methods
+from unmask.io import registry
+from unmask.io.images import write_png
 from unmask.reports import latex, markdown
 
 NAMES = [f"person/{n}" for n in range(12)]

@@ -6,7 +6,7 @@ import pytest
 from skimage import data
 
 from unmask.cli import main
-from unmask.images import write_png
+from unmask.io.images import write_png
 
 
 @pytest.fixture(autouse=True)

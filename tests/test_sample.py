@@ -8,8 +8,8 @@ import pytest
 from PIL import Image, ImageCms
 
 from unmask.cli import main
-from unmask.folders import read_records
-from unmask.images import read_mask, read_pixels, write_png
+from unmask.io.images import read_mask, read_pixels, write_png
+from unmask.io.results import read_records
 from unmask.pipeline import Unmasker
 
 

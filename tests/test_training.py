@@ -13,8 +13,8 @@ import torch
 from hydra.utils import instantiate
 
 from unmask.cli import main
-from unmask.cli.jobs import compose_config
-from unmask.files import CONFIG_DIR
+from unmask.cli.compose import compose_config
+from unmask.io.files import CONFIG_DIR
 from unmask.training.checkpoints import Checkpoints
 from unmask.training.tasks.inpainting import Inpainting
 

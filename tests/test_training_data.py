@@ -5,10 +5,10 @@ import pytest
 
 from unmask.errors import UnmaskError
 from unmask.faces.skin import skin_tone
-from unmask.images import write_png
-from unmask.training.faces import TrainingFace, load_faces
-from unmask.training.holed_faces import HoledFaces
-from unmask.training.landmark_tables import read_landmark_tables
+from unmask.io.images import write_png
+from unmask.training.data.faces import TrainingFace, load_faces
+from unmask.training.data.holed_faces import HoledFaces
+from unmask.training.data.landmark_tables import read_landmark_tables
 from unmask.training.task import Stream, batch_numbers
 from unmask.training.tasks.segmentation import DrawnMasks
 from unmask.training.teacher import snap_to_edges

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from unmask.cli.jobs import compose_config
+from unmask.cli.compose import compose_config
 from unmask.cli.train import build_trainer
 from unmask.parallel import Shards
 
@@ -12,7 +12,7 @@ WITHOUT_BATCH_STATISTICS = ["coarse", "gan", "prior"]
 
 RANK = """
 import sys, torch
-from unmask.cli.jobs import compose_config
+from unmask.cli.compose import compose_config
 from unmask.cli.train import build_trainer
 from unmask.parallel import Shards
 
@@ -52,7 +52,7 @@ def ranks(tmp_path_factory, two_processes, settings):
 @pytest.mark.parametrize("name", TASKS)
 def test_the_ranks_weights_move_and_stay_equal(ranks, name):
     first, second = ranks[name]
-    assert all(map(torch.equal, first, second)) and not torch.equal(first[1], first[2])
+    assert all(map(torch.equal, first, second, strict=False)) and not torch.equal(first[1], first[2])
 
 
 @pytest.mark.parametrize("name", WITHOUT_BATCH_STATISTICS)

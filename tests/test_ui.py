@@ -12,7 +12,7 @@ from PIL import Image
 
 from unmask import Unmasker, UnmaskError
 from unmask.cli import main
-from unmask.images import read_mask, read_pixels, write_png
+from unmask.io.images import read_mask, read_pixels, write_png
 from unmask.ui.workbench import FILL, KEEP, Workbench
 
 

@@ -7,13 +7,13 @@ import torch
 
 from data_synth.landmarks import CHIN, EYES, UPPER_LIP
 from data_synth.stickers import paste_sticker
-from unmask.training.holed_faces import vary_faces
+from unmask.training.data.batch_augment import BatchRng, relight, warp, warp_grid
+from unmask.training.data.holed_faces import augment_faces
 from unmask.training.task import ECHO_DELAY, echoed
-from unmask.training.variation import Dice, relight, warp, warp_grid
 
 
-def dice(total=4, rows=slice(None)):
-    return Dice(torch.Generator().manual_seed(0), total, rows)
+def rng(total=4, rows=slice(None)):
+    return BatchRng(torch.Generator().manual_seed(0), total, rows)
 
 
 def numbered_batches(first, times):
@@ -34,19 +34,19 @@ def test_echoing_uses_each_part_that_often_and_can_start_anywhere(times):
 
 def test_no_variety_changes_nothing():
     pixels = 255 * torch.rand(4, 16, 16, 3)
-    torch.testing.assert_close(relight(pixels, dice(), 0), pixels, rtol=0, atol=1e-3)
+    torch.testing.assert_close(relight(pixels, rng(), 0), pixels, rtol=0, atol=1e-3)
     layers = pixels.movedim(3, 1)
-    torch.testing.assert_close(warp(layers, warp_grid(16, dice(), 0)), layers, rtol=0, atol=1e-2)
+    torch.testing.assert_close(warp(layers, warp_grid(16, rng(), 0)), layers, rtol=0, atol=1e-2)
 
 
 def test_a_hole_is_bent_with_its_face_and_alike_in_any_share_of_the_batch():
     hole = torch.zeros(4, 1, 64, 64, dtype=torch.bool)
     hole[..., 20:50, 16:44] = True
-    batch = {"pixels": 200 * hole.movedim(1, 3).expand(-1, -1, -1, 3).byte(), "hole": hole, "scored": hole}
-    varied = vary_faces(batch, dice(), 1)
+    batch = {"pixels": 200 * hole.movedim(1, 3).expand(-1, -1, -1, 3).byte(), "hole": hole, "loss_mask": hole}
+    varied = augment_faces(batch, rng(), 1)
     bright = varied["pixels"][..., 1] > varied["pixels"][..., 1].amax((1, 2), keepdim=True) / 2
     assert (varied["hole"][:, 0] != bright).sum() < 0.2 * (varied["hole"] != hole).sum()
-    half = vary_faces({name: value[2:] for name, value in batch.items()}, dice(4, slice(2, 4)), 1)
+    half = augment_faces({name: value[2:] for name, value in batch.items()}, rng(4, slice(2, 4)), 1)
     torch.testing.assert_close(half, {name: value[2:] for name, value in varied.items()})
 
 

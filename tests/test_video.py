@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from unmask.errors import UnmaskError
-from unmask.video import VideoFrame, VideoReader, write_video
+from unmask.io.video import VideoFrame, VideoReader, write_video
 
 KINDS = [("mp4", "libx264"), ("mov", "mpeg4"), ("mkv", "libx264"), ("avi", "mjpeg"), ("webm", "libvpx")]
 

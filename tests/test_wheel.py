@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from unmask.errors import UnmaskError
-from unmask.extras import require
-from unmask.images import read_mask, write_png
+from unmask.io.extras import require
+from unmask.io.images import read_mask, write_png
 
 REPO = Path(__file__).parents[1]
 

@@ -3,8 +3,6 @@
 An unmasked face is a guess, never evidence of who someone is.
 """
 
-from __future__ import annotations
-
 import importlib
 from typing import TYPE_CHECKING, Any
 

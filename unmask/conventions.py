@@ -1,16 +1,18 @@
-"""Pixel range, channel order and mask polarity, for the whole package.
+"""Pixel range, channel order, mask polarity and seeds, for the whole package.
 
 - Pixels: uint8 arrays (H, W, 3), RGB.
 - Masks: bool arrays (H, W), True on the hole; white in files, 1 in tensors.
 - Tensors: float (N, C, H, W); pictures lie in [-1, 1].
 """
 
-from __future__ import annotations
-
+import os
+import zlib
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
+
+from unmask.errors import UnmaskError
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -30,3 +32,10 @@ def to_signed(pixels: Tensor) -> Tensor:
 def to_pixels(images: Tensor) -> Pixels:
     """Float (N, 3, H, W) in [-1, 1] to rounded uint8 (N, H, W, 3)."""
     return ((images.detach().float() + 1) * 127.5).round().clamp(0, 255).byte().permute(0, 2, 3, 1).cpu().numpy()
+
+
+def seed_of(seed: int, name: str) -> int:
+    """A photo's own seed, so that its result does not depend on the other photos."""
+    if not isinstance(seed, int) or seed < 0:
+        raise UnmaskError(f"seed must be a whole number from 0, not {seed}")
+    return seed << 32 | zlib.crc32(os.fsencode(name))

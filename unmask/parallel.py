@@ -1,7 +1,5 @@
 """Work spread over threads and over processes. Importing this does not import torch."""
 
-from __future__ import annotations
-
 import atexit
 import os
 from collections import deque
@@ -21,9 +19,9 @@ Result = TypeVar("Result")
 PATIENCE = timedelta(hours=24)  # shares are uneven, and NCCL would give up on a process after ten minutes
 
 
-def prefetch_map(
+def prefetch_map[Item, Result](
     fn: Callable[[Item], Result], items: Iterable[Item], workers: int = 2, ahead: int = 8
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """`map(fn, items)` on threads, in order, at most `ahead` items in front of the consumer. 0 workers is `map`."""
     if workers == 0:
         yield from map(fn, items)
@@ -41,7 +39,7 @@ def prefetch_map(
         pool.shutdown(cancel_futures=True)
 
 
-def read_ahead(batches: Iterator[list[Item]], on_thread: bool) -> Iterator[list[Item]]:
+def read_ahead[Item](batches: Iterator[list[Item]], on_thread: bool) -> Iterator[list[Item]]:
     """The same batches, none of them empty, each made on a thread while the one before it is in use."""
     return takewhile(bool, prefetch_map(lambda _: next(batches, []), count(), int(on_thread), 1))
 

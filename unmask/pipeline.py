@@ -1,7 +1,5 @@
 """Photo -> faces -> holes -> fill -> paste."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,20 +9,20 @@ import numpy as np
 import torch
 from PIL import Image
 
-from unmask.bundle import Bundle
 from unmask.conventions import BLANK, Mask, Pixels, to_pixels
+from unmask.devices import Runtime
 from unmask.errors import UnmaskError
 from unmask.faces.compositing import cut_out, paste
 from unmask.faces.detector import Detector
 from unmask.faces.face import WITHOUT_MASK, Face
-from unmask.faces.finder import FaceAnalyser, Reading
+from unmask.faces.finder import FaceAnalyser, FaceAnalysis
 from unmask.faces.holes import Hole, given_holes, predicted_hole
-from unmask.hub import Pushable
-from unmask.images import ImageSource, Photo, read_mask, read_photo, write_png
 from unmask.inpainters import Inpainter, load_inpainter
+from unmask.io.bundle import Bundle
+from unmask.io.hub import Pushable
+from unmask.io.images import ImageSource, Photo, read_mask, read_photo, write_png
 from unmask.networks.detector import DetectorNetwork
 from unmask.networks.segmenter import Segmenter
-from unmask.runtime import Runtime
 
 UNMASKED, BARE, TOO_SMALL, NO_OUTLINE, OUTSIDE_MASK = "unmasked", "bare", "too_small", "no_outline", "outside_mask"
 MOST_SAMPLES = 64
@@ -168,7 +166,7 @@ class Unmasker(Pushable):
             paste(face.canvas, fill, face.hole, face.rng)
 
     def _plan(
-        self, request: Request, survey: list[tuple[Face, Reading | None]]
+        self, request: Request, survey: list[tuple[Face, FaceAnalysis | None]]
     ) -> tuple[list[Face], list[str], list[Hole]]:
         """The faces, what becomes of each, and the holes to fill."""
         faces = [face for face, _ in survey]

@@ -1,7 +1,5 @@
 """COCO: a JSON file for a whole set of pictures."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path, PureWindowsPath
 from typing import Any

@@ -1,7 +1,5 @@
 """A folder of pictures and its label files, checked against each other."""
 
-from __future__ import annotations
-
 import logging
 import re
 import zlib
@@ -19,7 +17,7 @@ from unmask.annotations.voc import read_voc
 from unmask.annotations.yolo import read_yolo
 from unmask.errors import UnmaskError
 from unmask.faces.face import LABELS
-from unmask.images import read_pixels
+from unmask.io.images import read_pixels
 from unmask.parallel import prefetch_map
 
 log = logging.getLogger(__name__)

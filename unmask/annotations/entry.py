@@ -1,7 +1,5 @@
 """What a label file says of one picture, before it is checked against that picture."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,13 +1,11 @@
 """Which picture a label belongs to."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from pathlib import Path
 
 from unmask.annotations.entry import Entry
 from unmask.errors import UnmaskError
-from unmask.files import disk_name, find_images
+from unmask.io.files import disk_name, find_images
 
 
 class Pictures:

@@ -1,7 +1,5 @@
 """Pascal VOC: an XML file for each picture."""
 
-from __future__ import annotations
-
 from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree
 

@@ -1,7 +1,5 @@
 """YOLO: a text file for each picture, and the class names in a file nearby."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +8,7 @@ import yaml
 
 from unmask.annotations.entry import Box, Entry, number
 from unmask.errors import UnmaskError
-from unmask.files import read_text
+from unmask.io.files import read_text
 
 _NAME_FILES = ("classes.txt", "*.names", "_darknet.labels", "*.yaml", "*.yml")
 _FOLDERS_ABOVE = 3  # from labels/train/ up to the set's own folder

@@ -4,8 +4,6 @@ A command is a line in COMMANDS, `conf/NAME.yaml`, and `run(cfg) -> exit status 
 Imports are late so that `--help` and mistakes in the settings are answered before torch loads.
 """
 
-from __future__ import annotations
-
 import argparse
 import ctypes
 import importlib
@@ -18,7 +16,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from unmask.conventions import DISCLAIMER
-from unmask.files import CONFIG_DIR
+from unmask.io.files import CONFIG_DIR
 
 COMMANDS = {
     "demo": "mask a public-domain portrait, unmask it and score the result",
@@ -60,7 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(command: str, options: argparse.Namespace) -> int:
     from omegaconf import OmegaConf
 
-    from unmask.cli.jobs import assign_outputs, compose_jobs, require_values
+    from unmask.cli.compose import assign_outputs, compose_jobs, require_values
 
     jobs = compose_jobs(command, options.overrides, options.multirun, options.config_dir)
     if options.cfg:

@@ -1,7 +1,5 @@
 """The parts that several commands build from the same keys."""
 
-from __future__ import annotations
-
 import inspect
 from pathlib import Path
 from typing import Any, cast
@@ -9,11 +7,11 @@ from typing import Any, cast
 from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 
-from unmask.cli.jobs import compose_config
+from unmask.cli.compose import compose_config
+from unmask.devices import Runtime
 from unmask.faces.finder import FaceAnalyser
-from unmask.folders import FolderOptions, continues_run, record_run
+from unmask.jobs.folders import FolderOptions, continues_run, record_run
 from unmask.parallel import Shards
-from unmask.runtime import Runtime
 
 # Keys that may change on resuming, since they do not affect the result.
 INCIDENTAL = ("output", "overwrite", "resume", "batch_size", "device")

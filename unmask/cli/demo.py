@@ -1,7 +1,5 @@
 """`unmask demo`."""
 
-from __future__ import annotations
-
 from functools import partial
 from pathlib import Path
 
@@ -9,13 +7,13 @@ import numpy as np
 from omegaconf import DictConfig
 
 from unmask.cli.building import begin_run
-from unmask.comparison import compare_methods
 from unmask.conventions import DISCLAIMER
 from unmask.faces.finder import FaceAnalyser
-from unmask.images import read_pixels, write_png
 from unmask.inpainters import load_inpainter
-from unmask.portraits import portraits
-from unmask.reporting import ReportOptions
+from unmask.io.images import read_pixels, write_png
+from unmask.io.portraits import portraits
+from unmask.jobs.compare import compare_methods
+from unmask.jobs.report import ReportOptions
 
 NO_DOWNLOAD = ("psnr", "ssim", "mae", "niqe_face", "iou")
 

@@ -1,7 +1,5 @@
 """`unmask detect`."""
 
-from __future__ import annotations
-
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +8,12 @@ from omegaconf import DictConfig
 
 from unmask.annotations import LabelledPhoto, held_out, read_labels
 from unmask.cli.building import build_analyser, folder_options
-from unmask.detection import count_faces, detect_folder, detect_video
 from unmask.errors import UnmaskError
-from unmask.folders import FAILED, RESULTS, read_records
+from unmask.io.results import RESULTS, read_records
+from unmask.io.video import is_video
+from unmask.jobs.detect import count_faces, detect_folder, detect_video
+from unmask.jobs.folders import FAILED
 from unmask.parallel import Shards
-from unmask.video import is_video
 
 _SCORING_KEYS = ("labels", "classes", "held_out")
 
@@ -57,8 +56,8 @@ def _run_photos(cfg: DictConfig, lowest_score: float) -> int:
 
 def _run_labelled(cfg: DictConfig) -> int:
     # torchmetrics and matplotlib take seconds to load.
-    from unmask.evaluation.detection import LOWEST_SCORE, score_detections
-    from unmask.reports.detection import accuracy_table, write_detection_report
+    from unmask.evaluation.average_precision import LOWEST_SCORE, score_detections
+    from unmask.reports.detector_scores import accuracy_table, write_detection_report
     from unmask.reports.markdown import table_to_markdown
 
     photos = _labelled_photos(cfg)  # before the long part, so that a bad label costs nothing

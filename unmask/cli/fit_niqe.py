@@ -1,7 +1,5 @@
 """`unmask fit_niqe`."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,8 +11,8 @@ from unmask.cli.building import begin_run
 from unmask.conventions import Pixels
 from unmask.errors import UnmaskError
 from unmask.evaluation.niqe_face import FaceNiqe
-from unmask.files import find_images
-from unmask.images import read_pixels
+from unmask.io.files import find_images
+from unmask.io.images import read_pixels
 
 
 def run(cfg: DictConfig) -> int:

@@ -1,7 +1,5 @@
 """`unmask gain`."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """`unmask label`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import torch
@@ -9,10 +7,10 @@ from omegaconf import DictConfig
 
 from unmask.annotations import LabelledPhoto, held_out, read_labels
 from unmask.cli.building import begin_run, build
-from unmask.files import find_images
-from unmask.runtime import Runtime
-from unmask.training.faces import load_faces
-from unmask.training.labelling import CROP_SIZE, label_photos
+from unmask.devices import Runtime
+from unmask.io.files import find_images
+from unmask.training.data.faces import load_faces
+from unmask.training.data.labelled_masks import CROP_SIZE, label_photos
 from unmask.training.tasks.segmentation import DrawnMasks
 from unmask.training.teacher import Teacher
 

@@ -1,7 +1,5 @@
 """Tell a user's mistake, which gets one line, from a bug, which keeps its traceback."""
 
-from __future__ import annotations
-
 import re
 import sqlite3
 

@@ -3,8 +3,6 @@
 Hydra's own grammar would reject `café` and `photo (1).jpg`, and read `2024.10` as a number.
 """
 
-from __future__ import annotations
-
 import os
 import re
 

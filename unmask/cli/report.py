@@ -1,7 +1,5 @@
 """`unmask report`."""
 
-from __future__ import annotations
-
 import sys
 from dataclasses import replace
 from functools import partial
@@ -13,10 +11,10 @@ from omegaconf import DictConfig
 from unmask.cli.building import begin_run, build_analyser, optional_names, optional_path, sample_configs
 from unmask.errors import UnmaskError
 from unmask.evaluation.catalog import read_metric_names
-from unmask.evaluation.folders import Folders
+from unmask.evaluation.pairing import Folders
 from unmask.evaluation.summary import Summary
+from unmask.jobs.report import ReportOptions, locate_folders, report_folders
 from unmask.parallel import Shards
-from unmask.reporting import ReportOptions, locate_folders, report_folders
 from unmask.reports.document import Cell
 from unmask.reports.markdown import table_to_markdown
 from unmask.reports.quality import main_tables, missing_metrics
@@ -54,7 +52,7 @@ def _locate(cfg: DictConfig) -> Folders:
 
 def _compare(cfg: DictConfig, options: ReportOptions, resuming: bool) -> Summary:
     """Each method runs as `unmask sample method=NAME` would."""
-    from unmask.comparison import compare_methods
+    from unmask.jobs.compare import compare_methods
 
     if options.metrics is not None:
         read_metric_names(options.metrics)  # a misspelling should not cost the whole run

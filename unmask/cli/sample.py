@@ -1,7 +1,5 @@
 """`unmask sample`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from hydra.utils import instantiate
@@ -9,10 +7,10 @@ from omegaconf import DictConfig
 
 from unmask.cli.building import build_analyser, folder_options
 from unmask.conventions import DISCLAIMER
-from unmask.folders import RESULTS, read_records
+from unmask.io.results import RESULTS, read_records
+from unmask.jobs.sample import unmask_folder
 from unmask.parallel import Shards
 from unmask.pipeline import TOO_SMALL, Unmasker
-from unmask.sampling import unmask_folder
 
 
 def run(cfg: DictConfig) -> int:

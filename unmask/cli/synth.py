@@ -1,12 +1,10 @@
 """`unmask synth`."""
 
-from __future__ import annotations
-
 from omegaconf import DictConfig
 
 from unmask.cli.building import build_analyser, folder_options
+from unmask.jobs.synth import synthesize_folder
 from unmask.parallel import Shards
-from unmask.synthesis import synthesize_folder
 
 
 def run(cfg: DictConfig) -> int:

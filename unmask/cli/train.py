@@ -1,7 +1,5 @@
 """`unmask train`."""
 
-from __future__ import annotations
-
 import functools
 import logging
 import os
@@ -16,8 +14,8 @@ from omegaconf import DictConfig, OmegaConf
 
 from unmask.devices import has_fast_bfloat16, pick_device
 from unmask.errors import UnmaskError
-from unmask.extras import require
-from unmask.files import atomic_write, claim_output
+from unmask.io.extras import require
+from unmask.io.files import atomic_write, claim_output
 from unmask.parallel import Shards, make_accelerator
 from unmask.training.loop import Trainer
 from unmask.training.pretrained import load_backbone

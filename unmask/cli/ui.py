@@ -1,7 +1,5 @@
 """`unmask ui`."""
 
-from __future__ import annotations
-
 import os
 import signal
 import tempfile
@@ -13,8 +11,8 @@ from omegaconf import DictConfig
 
 from unmask.cli.building import build_analyser, sample_configs
 from unmask.errors import UnmaskError
-from unmask.extras import package_folder
-from unmask.files import claim_output
+from unmask.io.extras import package_folder
+from unmask.io.files import claim_output
 from unmask.pipeline import Unmasker
 from unmask.ui.workbench import Workbench
 

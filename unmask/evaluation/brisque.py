@@ -3,8 +3,6 @@
 `piq.brisque` can only download its regressor and unpickle it, so its steps are called one by one.
 """
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import torch

@@ -1,7 +1,5 @@
 """Every metric's name, needs and convention, stated once."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum

@@ -1,7 +1,5 @@
 """Distances between two sets of features, (N, D) and (M, D), in float64."""
 
-from __future__ import annotations
-
 import numpy as np
 import torch
 from torchmetrics.image.kid import poly_kernel

@@ -1,7 +1,5 @@
 """The networks whose features the distribution distances compare: pictures of one size -> float32 (N, D)."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +9,7 @@ import torch
 import torch.nn.functional as F
 
 from unmask.conventions import Pixels
-from unmask.networks.pickled import read_tensors
+from unmask.io.pickled import read_tensors
 
 
 class InceptionFeatures:

@@ -1,7 +1,5 @@
 """Groups for a breakdown, as `{column: {picture: group}}`: from `unmask synth`'s log or a user's CSV."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json
@@ -12,7 +10,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from unmask.errors import UnmaskError
-from unmask.files import IMAGE_SUFFIXES, comparable, read_text
+from unmask.io.files import IMAGE_SUFFIXES, comparable, read_text
 
 Groups = dict[str, dict[str, str]]
 

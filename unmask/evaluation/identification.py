@@ -1,7 +1,5 @@
 """Closed-set identification within a labelled set: each probe against every other reference photo."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

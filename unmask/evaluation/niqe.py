@@ -1,7 +1,5 @@
 """NIQE (Mittal et al. 2013), with MATLAB's grey and resize."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 

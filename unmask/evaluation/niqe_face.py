@@ -5,8 +5,6 @@ themselves, and a fill is a few blocks. Here each block has its own distance, an
 so that a smear lies far from real skin rather than at the edge of its range.
 """
 
-from __future__ import annotations
-
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,7 +15,7 @@ from unmask.conventions import Pixels
 from unmask.errors import UnmaskError
 from unmask.evaluation.catalog import Score
 from unmask.evaluation.niqe import FEATURES, SIGNED_FEATURES, block_features
-from unmask.files import atomic_write
+from unmask.io.files import atomic_write
 
 SHIPPED_MODEL = Path(__file__).resolve().parents[1] / "weights/niqe_face/model.npz"
 

@@ -1,7 +1,5 @@
 """LPIPS-VGG of several results against one truth, whose features are computed once."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass

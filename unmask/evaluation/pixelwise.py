@@ -1,7 +1,5 @@
 """PSNR, SSIM, MAE and mask overlap for one picture. Each returns a value or the reason why there is none."""
 
-from __future__ import annotations
-
 import itertools
 import math
 

@@ -1,7 +1,5 @@
 """Score folders of results, a picture at a time, shared out between the launched processes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,11 +11,11 @@ from tqdm import tqdm
 from unmask.errors import UnmaskError
 from unmask.evaluation.catalog import METRICS, Kind, Score, read_metric_names
 from unmask.evaluation.distances import frechet_distance, kernel_distance
-from unmask.evaluation.folders import TRUTH, Cases, Folders, Problem
+from unmask.evaluation.pairing import TRUTH, Cases, Folders, Problem
 from unmask.evaluation.scorer import Scored, Scorer
 from unmask.evaluation.statistics import Estimate, estimate
-from unmask.files import find_images
-from unmask.images import read_pixels
+from unmask.io.files import find_images
+from unmask.io.images import read_pixels
 from unmask.parallel import Shards, prefetch_map
 
 Loaded = TypeVar("Loaded")
@@ -105,7 +103,7 @@ def choose_metrics(folders: Folders, asked: Sequence[str] | None) -> tuple[list[
     return usable, {} if asked is None else unusable
 
 
-def _map_pictures(
+def _map_pictures[Loaded, Result](
     shards: Shards, names: list[str], read: Callable[[str], Loaded], score: Callable[[Loaded], Result], label: str
 ) -> tuple[list[Result], list[Problem]]:
     """Read on a thread while scoring, then gather every process's share in the order of `names`."""

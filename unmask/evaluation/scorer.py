@@ -1,7 +1,5 @@
 """Load the metrics that can be had, and apply them to one picture in all its versions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -10,15 +8,15 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from unmask import registry
 from unmask.conventions import Pixels
 from unmask.devices import pick_device
 from unmask.evaluation import pixelwise
 from unmask.evaluation.catalog import HOLE, METRICS, Kind, Score
 from unmask.evaluation.embeddings import Dinov2Features, InceptionFeatures
-from unmask.evaluation.folders import TRUTH, Case
 from unmask.evaluation.niqe import Niqe
 from unmask.evaluation.niqe_face import SHIPPED_MODEL, FaceNiqe
+from unmask.evaluation.pairing import TRUTH, Case
+from unmask.io import registry
 
 FullReference = Callable[[Sequence[Pixels], Pixels, np.ndarray | None], list[tuple[Score, Score]]]
 

@@ -1,7 +1,5 @@
 """Means with bootstrap intervals, over scores some of which may be reasons instead of numbers."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Sequence

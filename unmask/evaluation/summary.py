@@ -1,7 +1,5 @@
 """Everything a quality report states, as the plain data of report.json."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from platform import python_version
@@ -9,8 +7,8 @@ from statistics import fmean
 
 from unmask.conventions import DISCLAIMER
 from unmask.evaluation.catalog import METRICS, metric_of
-from unmask.evaluation.folders import FLAT_FILL, TRUTH, Problem
 from unmask.evaluation.groups import Groups
+from unmask.evaluation.pairing import FLAT_FILL, TRUTH, Problem
 from unmask.evaluation.quality import Quality
 from unmask.evaluation.statistics import INTERVAL_CONVENTION, Estimate, estimate, paired_difference
 

@@ -4,8 +4,6 @@ A pair is accepted when its score is above the threshold. A NaN score is a pair 
 non-match if genuine, and has no say in the false match rate if not, since that would reward missing.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Into the inpainter's frame without the hidden pixels, and back into the photo at full resolution."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

@@ -1,7 +1,5 @@
 """The project's own detector on photos of any size: a pyramid for large faces, tiles for large photos."""
 
-from __future__ import annotations
-
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,10 +11,10 @@ import numpy as np
 import torch
 
 from unmask.conventions import BLANK, Pixels
+from unmask.devices import Runtime
 from unmask.errors import UnmaskError
 from unmask.faces.face import LABELS, Face
 from unmask.networks.detector import SIDE_MULTIPLE, DetectorNetwork, decode
-from unmask.runtime import Runtime
 
 FINEST_FACE = 12  # pixels that the smallest face asked for is given on the first level
 ENLARGED_PIXELS = 640 * 480  # no picture is enlarged beyond this

@@ -1,7 +1,5 @@
 """Boxes and captions drawn over a photo."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What is known of one face, in the upright photo's pixels."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, Protocol
 

@@ -1,7 +1,5 @@
 """A detector and the face model together: where the faces are, and what is on each."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,18 +10,18 @@ import numpy as np
 
 from data_synth.landmarks import Points, transform
 from unmask.conventions import Pixels
+from unmask.devices import Runtime
 from unmask.faces.detector import Detector
 from unmask.faces.face import LABELS, WITHOUT_MASK, Face, FaceFinder, main_face
 from unmask.faces.frame import Frame
 from unmask.networks.segmenter import Segmenter
-from unmask.runtime import Runtime
 
 BATCH = 16
 MISFRAMED = 0.12  # the share by which a box may fall short of the face
 
 
 @dataclass(frozen=True)
-class Reading:
+class FaceAnalysis:
     """The face model's view of one face."""
 
     frame: Frame
@@ -63,7 +61,7 @@ class FaceAnalyser:
         readings = iter(self.read(unlabelled))
         return [[face if face.label else next(readings).relabel(face) for face in faces] for faces in found]
 
-    def read(self, faces: Sequence[tuple[Pixels, Face]]) -> list[Reading]:
+    def read(self, faces: Sequence[tuple[Pixels, Face]]) -> list[FaceAnalysis]:
         """Detectors differ in how they box a face; where the landmarks call for another frame, it is read again."""
         readings = self._read(faces)
         better = [Face.around(reading.landmarks) for reading in readings]
@@ -72,7 +70,7 @@ class FaceAnalyser:
             readings[index] = reading
         return readings
 
-    def _read(self, faces: Sequence[tuple[Pixels, Face]]) -> list[Reading]:
+    def _read(self, faces: Sequence[tuple[Pixels, Face]]) -> list[FaceAnalysis]:
         readings = []
         for first in range(0, len(faces), BATCH):
             batch, size = faces[first : first + BATCH], self.segmenter.size
@@ -83,16 +81,16 @@ class FaceAnalyser:
             outputs = (x.cpu().numpy() for x in (logits[:, 0].sigmoid(), landmarks, wear.softmax(1), sticker.sigmoid()))
             for (pixels, _), frame, chance, points, chances, pasted in zip(batch, frames, *outputs, strict=True):
                 points = transform(points, cv2.invertAffineTransform(frame.matrix(size)))
-                readings.append(Reading(frame, chance * frame.inside(pixels.shape, size), points, chances, pasted))
+                readings.append(FaceAnalysis(frame, chance * frame.inside(pixels.shape, size), points, chances, pasted))
         return readings
 
-    def main_faces(self, photos: list[Pixels]) -> list[tuple[Face, Reading] | None]:
+    def main_faces(self, photos: list[Pixels]) -> list[tuple[Face, FaceAnalysis] | None]:
         """Each portrait's subject; None where there is no face."""
         mains = [main_face(faces, x) if faces else None for x, faces in zip(photos, self.find(photos), strict=True)]
         readings = iter(self.read([(x, face) for x, face in zip(photos, mains, strict=True) if face]))
         return [(face, next(readings)) if face else None for face in mains]
 
-    def survey(self, photos: list[Pixels], smallest: float) -> list[list[tuple[Face, Reading | None]]]:
+    def survey(self, photos: list[Pixels], smallest: float) -> list[list[tuple[Face, FaceAnalysis | None]]]:
         """Each photo's faces with their readings; None for a face under `smallest` pixels."""
         found = self.find(photos)
         large = [(x, face) for x, faces in zip(photos, found, strict=True) for face in faces if face.size >= smallest]

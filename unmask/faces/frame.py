@@ -1,7 +1,5 @@
 """Square, upright crops of a face, and the way back into the photo."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import cv2

@@ -1,7 +1,5 @@
 """What to fill: holes grown from the face model's outline, or shared out from a user's own mask."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,7 +8,7 @@ import numpy as np
 
 from data_synth.landmarks import CHIN, LEFT_EYE, NOSE_TIP, RIGHT_EYE, UPPER_LIP, Points, transform
 from unmask.conventions import Mask
-from unmask.faces.finder import Reading
+from unmask.faces.finder import FaceAnalysis
 from unmask.faces.frame import Frame, Region
 
 MASK_THRESHOLD = 0.4  # a tight outline brings the mask back; a loose one costs only a little skin
@@ -31,7 +29,7 @@ class Hole:
     opacity: np.ndarray  # of the fill over `region`, float32 from 0 to 1
 
 
-def predicted_hole(reading: Reading, shape: tuple[int, ...], grow: float | None, framing: Framing) -> Hole | None:
+def predicted_hole(reading: FaceAnalysis, shape: tuple[int, ...], grow: float | None, framing: Framing) -> Hole | None:
     """The mask and its straps, grown by `grow` of the face's size. None if nothing on the face is mask.
 
     Without `grow`, a worn mask is grown by `GROW`, and a pasted one, which has no rim or shadow, not at all.
@@ -93,7 +91,7 @@ def _grown_depth(kept: np.ndarray, landmarks: Points, grow: float) -> np.ndarray
     return (reach + 0.5 - _distance_to(kept > 0)) / (FEATHER * size) + 0.5
 
 
-def given_holes(mask: Mask, readings: list[Reading], framing: Framing) -> list[tuple[int | None, Hole]]:
+def given_holes(mask: Mask, readings: list[FaceAnalysis], framing: Framing) -> list[tuple[int | None, Hole]]:
     """Every pixel of a user's mask, under the index of the face it lies on, or None where no face was found."""
     frames = [framing(reading.landmarks) for reading in readings]
     mouths = [reading.landmarks[UPPER_LIP] for reading in readings]

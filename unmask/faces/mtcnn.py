@@ -1,16 +1,14 @@
 """MTCNN (Zhang et al. 2016), run by facenet-pytorch: a general face detector that does not tell how a mask is worn."""
 
-from __future__ import annotations
-
 from unittest.mock import patch
 
 import cv2
 import numpy as np
 
 from unmask.conventions import Pixels
-from unmask.extras import require
 from unmask.faces.face import Face
-from unmask.networks.pickled import read_tensors
+from unmask.io.extras import require
+from unmask.io.pickled import read_tensors
 
 LONGEST_SIDE = 2000  # pixels; the pyramid of a larger photo takes gigabytes
 _PROPOSAL_THRESHOLDS = (0.6, 0.7)  # the first two stages, as published

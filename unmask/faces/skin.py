@@ -1,7 +1,5 @@
 """Skin tone, measured from the pixels. Lighting moves it too, so it describes a photo and not a person."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

@@ -1,13 +1,11 @@
 """YuNet (Wu et al. 2023), run by OpenCV: a general face detector that does not tell how a mask is worn."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 
 from unmask.conventions import Pixels
 from unmask.faces.face import Face
-from unmask.registry import fetch
+from unmask.io.registry import fetch
 
 LARGEST_FACE = 260  # pixels; YuNet was trained on faces up to about 300
 

@@ -1,15 +1,13 @@
 """Ways to fill a hole in a face. Each is named by a file in conf/method/, for the command line and Python alike."""
 
-from __future__ import annotations
-
 import importlib
 from typing import Any
 
 import yaml
 
 from unmask.errors import UnmaskError
-from unmask.files import CONFIG_DIR
 from unmask.inpainters.base import Inpainter
+from unmask.io.files import CONFIG_DIR
 
 __all__ = ["Inpainter", "load_inpainter"]
 

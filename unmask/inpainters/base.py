@@ -1,15 +1,13 @@
 """What the pipeline asks of a way to fill holes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
 from torch import Tensor
 
 from data_synth.landmarks import Points
+from unmask.devices import Runtime
 from unmask.faces.frame import Frame
-from unmask.runtime import Runtime
 
 
 class Inpainter:

@@ -1,7 +1,5 @@
 """The baseline that any method must beat."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from torch import Tensor

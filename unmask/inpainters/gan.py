@@ -1,17 +1,15 @@
 """The two-stage generator, or its coarse stage alone."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from torch import Tensor
 
+from unmask.devices import Runtime
 from unmask.inpainters.base import Inpainter
+from unmask.io.stored import SHIPPED
 from unmask.networks.generator import Generator
-from unmask.networks.stored import SHIPPED
-from unmask.runtime import Runtime
 
 
 class GanInpainter(Inpainter):

@@ -1,7 +1,5 @@
 """Building blocks. None has a normalisation layer over the batch, so a face never affects its neighbours."""
 
-from __future__ import annotations
-
 import math
 
 import torch

@@ -1,7 +1,5 @@
 """A small diffusion U-Net that works with the known pixels as a second input, or without them as a plain prior."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """A single-stage face detector: every 8 px cell proposes a face, with its box, five landmarks and class."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,8 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from unmask.networks.stored import StoredNetwork
+from unmask.io.stored import StoredNetwork
 from unmask.networks.trunk import ResNetTrunk, conv_norm
+from unmask.networks.trunk_int8 import quantized
 
 STRIDE = 8
 SIDE_MULTIPLE = 32
@@ -32,7 +31,7 @@ class DetectorNetwork(StoredNetwork):
         """The neck's width is by default one and a half times the trunk's."""
         super().__init__(width=width, blocks=blocks, neck=neck)
         neck = neck or 3 * width // 2
-        self.trunk = ResNetTrunk(width, blocks)
+        self.trunk: nn.Module = ResNetTrunk(width, blocks)
         self.from_middle, self.from_deep = conv_norm(2 * width, neck, 1), conv_norm(4 * width, neck, 1)
         self.context = nn.Sequential(nn.AvgPool2d(2), conv_norm(neck, neck), conv_norm(neck, neck, dilation=2))
         self.deep, self.middle = conv_norm(neck, neck), conv_norm(neck, neck)
@@ -40,6 +39,9 @@ class DetectorNetwork(StoredNetwork):
         assert self.head.bias is not None
         nn.init.normal_(self.head.weight, std=0.005)
         self.head.bias.data.zero_()[0] = -4.5  # nearly every cell is background
+
+    def quantize(self, device: torch.device, dtype: torch.dtype) -> None:
+        self.trunk = quantized(self.trunk, device, dtype)
 
     def forward(self, images: Tensor) -> Tensor:
         """(N, 3, H, W), sides multiples of 32, to raw outputs (N, H / 8, W / 8, 18) for `decode`."""

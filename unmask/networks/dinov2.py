@@ -1,7 +1,5 @@
 """DINOv2's small vision transformer (Oquab et al. 2023)."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

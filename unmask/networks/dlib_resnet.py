@@ -1,7 +1,5 @@
 """dlib's face recognition ResNet (King 2017) in PyTorch, where it runs in batches and gives gradients."""
 
-from __future__ import annotations
-
 import io
 import math
 import re

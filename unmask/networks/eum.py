@@ -1,11 +1,9 @@
 """The Embedding Unmasking Model (Boutros et al. 2022): it moves a masked face's embedding toward the bare one's."""
 
-from __future__ import annotations
-
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from unmask.networks.stored import StoredNetwork
+from unmask.io.stored import StoredNetwork
 
 
 class EUM(StoredNetwork):

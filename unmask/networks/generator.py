@@ -1,7 +1,5 @@
 """The two-stage generator: a coarse stage finds the face's structure, a refining stage draws its detail."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from unmask.io.stored import StoredNetwork
 from unmask.networks.blocks import Residual, attention, conv, fuse, upsample
-from unmask.networks.stored import StoredNetwork
 
 
 class Draft(NamedTuple):

@@ -1,14 +1,12 @@
 """Frozen VGG16 features, and the discriminators that judge them."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from unmask.extras import package_folder
+from unmask.io.extras import package_folder
+from unmask.io.pickled import read_tensors
 from unmask.networks.blocks import conv
-from unmask.networks.pickled import read_tensors
 
 VGG16_STAGES = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))
 

@@ -1,7 +1,5 @@
 """Any pixel-space DDPM in diffusers' format, with its schedule and its crop, as one denoiser."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -11,10 +9,10 @@ import torch
 from diffusers import DDPMScheduler, __version__
 from torch import Tensor, nn
 
-from unmask.files import atomic_write
-from unmask.hub import Pushable, destination, locate
+from unmask.io.files import atomic_write
+from unmask.io.hub import Pushable, destination, locate
+from unmask.io.stored import FORMAT, SHIPPED, check_format, loading, save_half
 from unmask.networks.denoiser import FaceUNet
-from unmask.networks.stored import FORMAT, SHIPPED, check_format, loading, save_half
 
 # A folder may name any class, but only these are ever built.
 NETWORKS: dict[str, Any] = {"UNet2DModel": lambda: diffusers.UNet2DModel, "FaceUNet": lambda: FaceUNet}

@@ -1,12 +1,9 @@
 """The first three stages of a ResNet, under timm's parameter names so that its ImageNet weights load."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.nn.utils import fuse_conv_bn_eval
 
 GAIN, OFFSET = 2.2, 0.22  # ImageNet's normalisation of a [-1, 1] picture, averaged over the channels
 
@@ -48,13 +45,3 @@ class ResNetTrunk(nn.Module):
 def conv_norm(inputs: int, outputs: int, kernel: int = 3, dilation: int = 1) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, kernel, padding=dilation * (kernel // 2), dilation=dilation, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
-
-
-def fold_batch_norms(network: nn.Module) -> None:
-    """For inference: merge each batch norm into the convolution declared just before it."""
-    for parent in list(network.modules()):
-        children = list(parent.named_children())
-        for (conv_name, convolution), (norm_name, norm) in zip(children, children[1:], strict=False):  # noqa: RUF007
-            if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-                setattr(parent, conv_name, fuse_conv_bn_eval(convolution, norm))
-                setattr(parent, norm_name, nn.Identity())

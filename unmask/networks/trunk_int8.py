@@ -4,8 +4,6 @@ The activations' ranges are read from the batch norms, so any trained trunk conv
 photo's result does not depend on its batch.
 """
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -110,3 +108,9 @@ def _max_pool(x: Tensor) -> Tensor:
         torch.maximum(pooled[:, :, 1:], x[:, :, 1:-1:2], out=pooled[:, :, 1:])
         x = pooled.mT
     return x
+
+
+def quantized(trunk: nn.Module, device: torch.device, dtype: torch.dtype) -> nn.Module:
+    """The trunk in int8 where that is faster."""
+    is_faster = isinstance(trunk, ResNetTrunk) and has_fast_int8(device) and suits_int8(trunk)
+    return Int8Trunk(trunk, dtype) if is_faster else trunk  # type: ignore[arg-type]

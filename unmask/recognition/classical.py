@@ -1,7 +1,5 @@
 """The classical baseline: a blackened mask, robust PCA, local binary patterns, and KNN tuned by a particle swarm."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +11,7 @@ from skimage.feature import local_binary_pattern
 from data_synth.landmarks import five_points
 from unmask.conventions import Pixels
 from unmask.errors import UnmaskError
-from unmask.faces.finder import Reading
+from unmask.faces.finder import FaceAnalysis
 from unmask.faces.frame import Frame
 from unmask.recognition.recognizers import TEMPLATES
 
@@ -33,7 +31,7 @@ class Ablation:
     faces_per_second: float  # of robust PCA, LBP and plain KNN
 
 
-def blackened(pixels: Pixels, reading: Reading) -> np.ndarray:
+def blackened(pixels: Pixels, reading: FaceAnalysis) -> np.ndarray:
     """The aligned grey face, black on the mask's box within the face's oval."""
     frame = Frame.fitting(five_points(reading.landmarks), TEMPLATES["arcface"] * SIZE, SIZE)
     grey, region = cv2.cvtColor(frame.crop(pixels, SIZE), cv2.COLOR_RGB2GRAY), frame.region(pixels.shape)

@@ -1,7 +1,5 @@
 """Photos to embeddings: draw a mask, treat it, then find, align and embed the face in one way for every row."""
 
-from __future__ import annotations
-
 import functools
 import hashlib
 import sqlite3
@@ -16,18 +14,17 @@ from tqdm import tqdm
 from data_synth import draw_mask
 from data_synth.landmarks import Points
 from data_synth.render import choose_mask
-from unmask.conventions import Pixels
+from unmask.conventions import Pixels, seed_of
 from unmask.errors import UnmaskError
 from unmask.faces.face import WITHOUT_MASK
 from unmask.faces.finder import FaceAnalyser
-from unmask.files import cache_folder
-from unmask.folders import seed_of
-from unmask.images import Photo, read_pixels
+from unmask.io.files import cache_folder
+from unmask.io.images import Photo, read_pixels
+from unmask.io.portraits import portraits
+from unmask.io.registry import sha256
 from unmask.parallel import Shards
 from unmask.pipeline import Request, Unmasker
-from unmask.portraits import portraits
 from unmask.recognition.recognizers import Recognizer
-from unmask.registry import sha256
 
 CACHE_FORMAT = 1
 CHUNK = 8

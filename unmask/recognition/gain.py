@@ -1,7 +1,5 @@
 """From a labelled set and some methods to every figure of the recognition report."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 

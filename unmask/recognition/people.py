@@ -1,7 +1,5 @@
 """A labelled set: a folder per person, and LFW's and MFR2's pair and label files."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Iterator
@@ -11,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from unmask.errors import UnmaskError
-from unmask.files import comparable, find_images, read_text
+from unmask.io.files import comparable, find_images, read_text
 
 BARE_WORDS = {"no", "nomask", "without", "withoutmask", "none", "bare", "unmasked"}
 MOST_PAIRS = 50_000  # of each kind, when no pair file chooses them

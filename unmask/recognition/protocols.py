@@ -1,7 +1,5 @@
 """Every figure of one protocol, from embeddings: who is the probe, who the reference, and how each row does."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Face recognisers: each takes aligned chips to embeddings. They run in full precision, like every metric."""
 
-from __future__ import annotations
-
 import pkgutil
 from collections.abc import Callable, Sequence
 
@@ -13,9 +11,9 @@ from data_synth.landmarks import Points, five_points
 from unmask.conventions import Pixels, to_signed
 from unmask.devices import pick_device
 from unmask.errors import UnmaskError
-from unmask.extras import package_folder, require
 from unmask.faces.frame import Frame
-from unmask.hub import locate_file
+from unmask.io.extras import package_folder, require
+from unmask.io.hub import locate_file
 from unmask.networks.dlib_resnet import DlibResNet
 
 # Eye centres, nose tip and mouth corners, as shares of the chip's side.

@@ -1,7 +1,5 @@
 """A report as plain text and pictures, in no format. Nothing here is markup: each writer escapes all of it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 

@@ -1,7 +1,5 @@
 """The layout of the recognition report."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import asdict
 from importlib.metadata import version

@@ -1,12 +1,10 @@
 """index.html of `unmask sample`: each photo before and after."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from unmask.files import atomic_write
+from unmask.io.files import atomic_write
 from unmask.reports.html import render_page
 
 

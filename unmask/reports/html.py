@@ -1,7 +1,5 @@
 """Self-contained web pages. A new page is a template that extends base.html."""
 
-from __future__ import annotations
-
 import base64
 from typing import Any
 from urllib.parse import quote

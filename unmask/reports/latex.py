@@ -1,7 +1,5 @@
 """A document as LaTeX to paste or \\input: booktabs tables, then the facts behind them."""
 
-from __future__ import annotations
-
 import re
 
 from unmask.conventions import DISCLAIMER

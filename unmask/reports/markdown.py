@@ -1,7 +1,5 @@
 """A document as GitHub-flavoured Markdown."""
 
-from __future__ import annotations
-
 import re
 
 from unmask.conventions import DISCLAIMER
@@ -24,7 +22,7 @@ def table_to_markdown(table: Table) -> str:
     rows = [[escape(name) for name in table.header], *([_cell(cell) for cell in row] for row in table.rows)]
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * (width - 1) + (":" if i else "-") for i, width in enumerate(widths)])
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths, strict=False))} |" for row in rows)
 
 
 def escape(text: str) -> str:

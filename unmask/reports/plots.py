@@ -1,7 +1,5 @@
 """Plots, as SVG whose text the browser sets, so that names in any script show."""
 
-from __future__ import annotations
-
 import io
 import warnings
 from collections.abc import Collection, Iterator, Mapping

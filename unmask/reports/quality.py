@@ -1,18 +1,16 @@
 """The layout of the quality report."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from unmask.evaluation.catalog import HOLE, METRICS, Kind, metric_of
-from unmask.evaluation.folders import FLAT_FILL, MASKED_INPUT, TRUTH
 from unmask.evaluation.groups import Groups
+from unmask.evaluation.pairing import FLAT_FILL, MASKED_INPUT, TRUTH
 from unmask.evaluation.quality import Quality
 from unmask.evaluation.statistics import Estimate
 from unmask.evaluation.summary import Rows, Summary
-from unmask.images import encode_thumbnail
+from unmask.io.images import encode_thumbnail
 from unmask.reports.document import Cell, Document, Facts, Gallery, Plot, Section, Table, Tile
 from unmask.reports.plots import scatter
 from unmask.reports.tables import Column, estimate_rows

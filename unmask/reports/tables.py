@@ -1,7 +1,5 @@
 """Tables of estimates, for any report."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 

@@ -1,14 +1,12 @@
 """Write a report's files, each whole or not at all."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from unmask.files import atomic_write
+from unmask.io.files import atomic_write
 from unmask.reports.document import Document
 from unmask.reports.html import render_page
 from unmask.reports.latex import to_latex

@@ -1,7 +1,5 @@
 """Checkpoints that a kill, a full disk or a NaN cannot spoil."""
 
-from __future__ import annotations
-
 import io
 import logging
 import os
@@ -13,7 +11,7 @@ from typing import Any
 import torch
 
 from unmask.errors import UnmaskError
-from unmask.files import atomic_write
+from unmask.io.files import atomic_write
 
 FORMAT = 1
 log = logging.getLogger(__name__)
@@ -47,7 +45,7 @@ class Checkpoints:
                     if archive.testzip():
                         raise zipfile.BadZipFile("a checksum is wrong")
                 state = torch.load(path, "cpu", weights_only=True)
-            except (zipfile.BadZipFile, RuntimeError, pickle.UnpicklingError, EOFError):
+            except zipfile.BadZipFile, RuntimeError, pickle.UnpicklingError, EOFError:
                 log.warning("%s is cut or damaged; trying the checkpoint before it", path)
                 continue
             if state["format"] > FORMAT:

@@ -1,7 +1,5 @@
 """What a run tells its user: a progress bar, metrics.jsonl, sample grids and, if asked, a tracker."""
 
-from __future__ import annotations
-
 import json
 import logging
 from pathlib import Path
@@ -13,8 +11,8 @@ from torchvision.utils import make_grid
 from tqdm import tqdm
 
 from unmask.conventions import to_pixels
-from unmask.files import atomic_write
-from unmask.images import write_png
+from unmask.io.files import atomic_write
+from unmask.io.images import write_png
 
 log = logging.getLogger(__name__)
 

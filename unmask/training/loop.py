@@ -1,7 +1,5 @@
 """The one training loop, for every task and any number of processes."""
 
-from __future__ import annotations
-
 import atexit
 import copy
 import math
@@ -23,11 +21,11 @@ from torch.utils.data import DataLoader, default_collate
 
 from unmask.errors import UnmaskError
 from unmask.training.checkpoints import Checkpoints
+from unmask.training.data.batch_augment import BatchRng
 from unmask.training.journal import Journal
 from unmask.training.optimizer import MuonAdam
 from unmask.training.settings import Settings
 from unmask.training.task import Batch, Examples, Stream, Task, batch_numbers, echoed
-from unmask.training.variation import Dice
 
 
 @dataclass
@@ -139,7 +137,7 @@ class Trainer:
         means: dict[str, Any] = defaultdict(float)
         progress = torch.tensor(self.progress, device=self.accelerator.device)
         for part in range(settings.accumulate):
-            batch = self.task.vary(next(batches), self._dice(part))
+            batch = self.task.augment(next(batches), self._batch_rng(part))
             with self.accelerator.no_sync(self.wrapped) if part + 1 < settings.accumulate else nullcontext():
                 terms = self.wrapped(batch | {"progress": progress})
                 self.accelerator.backward(sum(terms.values()) / settings.accumulate)
@@ -155,10 +153,10 @@ class Trainer:
             torch._foreach_lerp_(*self.averaged, weight)
         return means
 
-    def _dice(self, part: int) -> Dice:
+    def _batch_rng(self, part: int) -> BatchRng:
         first = (part * self.accelerator.num_processes + self.accelerator.process_index) * self.share
         generator = torch.Generator(self.accelerator.device).manual_seed(hash((self.settings.seed, self.position.step)))
-        return Dice(generator, self.settings.batch_size, slice(first, first + self.share))
+        return BatchRng(generator, self.settings.batch_size, slice(first, first + self.share))
 
     def _stateful(self) -> dict[str, Any]:
         parts = {"task": self.task, "average": self.average, "optimizer": self.optimizer}

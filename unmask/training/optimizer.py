@@ -1,7 +1,5 @@
 """Muon (Jordan 2024) for hidden layers and Adam for the rest. torch's own Muon refuses convolutions."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from typing import Any
 

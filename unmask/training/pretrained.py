@@ -1,16 +1,14 @@
 """The weights that networks start from."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from safetensors.torch import load_file
 from torch import nn
 
 from unmask.errors import UnmaskError
+from unmask.io.registry import fetch
 from unmask.networks.generator import Generator
 from unmask.networks.perceptual import VggFeatures
-from unmask.registry import fetch
 
 
 def load_imagenet(network: nn.Module, name: str) -> None:

@@ -1,7 +1,5 @@
 """The `trainer.` keys; conf/train.yaml says what each means."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass
 

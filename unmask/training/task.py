@@ -1,7 +1,5 @@
 """What the loop asks of a task, and the stream of examples that feeds it."""
 
-from __future__ import annotations
-
 import functools
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from unmask.training.variation import Dice
+from unmask.training.data.batch_augment import BatchRng
 
 Example = dict[str, np.ndarray]
 Batch = dict[str, Tensor]
@@ -35,7 +33,7 @@ class Task(nn.Module):
 
     model: Any  # an nn.Module with `save_pretrained` and `from_pretrained`
 
-    def vary(self, batch: Batch, dice: Dice) -> Batch:
+    def augment(self, batch: Batch, rng: BatchRng) -> Batch:
         """A training batch with whatever is drawn on the device, anew each time that an example is used."""
         return batch
 

@@ -1,7 +1,5 @@
 """Outlines of real masks, from a linear head on frozen DINOv2 features that has seen only drawn ones."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 import torch
@@ -10,11 +8,11 @@ from torch.nn import functional as F
 from tqdm import tqdm
 
 from unmask.conventions import Mask, Pixels
+from unmask.devices import Runtime
+from unmask.io.registry import fetch
 from unmask.networks.dinov2 import load_dinov2
 from unmask.networks.trunk import GAIN, OFFSET
 from unmask.parallel import prefetch_map
-from unmask.registry import fetch
-from unmask.runtime import Runtime
 from unmask.training.task import Examples, Stream
 
 CELLS = 2  # outputs along each side of a 14 px patch

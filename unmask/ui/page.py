@@ -1,7 +1,5 @@
 """The page of `unmask ui`."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """One photo at a time: its mask, the user's corrections, and each method's draws."""
 
-from __future__ import annotations
-
 import functools
 import shutil
 import tempfile
@@ -13,14 +11,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from unmask.conventions import Mask, Pixels
+from unmask.conventions import Mask, Pixels, seed_of
 from unmask.errors import UnmaskError
-from unmask.files import atomic_write
-from unmask.folders import seed_of
-from unmask.images import Photo, read_photo, write_png
 from unmask.inpainters.flat import FlatInpainter
+from unmask.io.files import atomic_write
+from unmask.io.images import Photo, read_photo, write_png
+from unmask.jobs.sample import describe
 from unmask.pipeline import Request, Unmasker
-from unmask.sampling import describe
 
 CANVAS_SIDE = 800  # photos are shown at this size, and filled at their own
 FILL, KEEP = (255, 0, 255), (0, 255, 0)  # the brush's two colours

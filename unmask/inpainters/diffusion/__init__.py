@@ -1,7 +1,5 @@
 """Diffusion samplers. Each is a plain function of a `Problem`; this class puts one behind the inpainter protocol."""
 
-from __future__ import annotations
-
 import inspect
 import pkgutil
 from collections.abc import Sequence
@@ -14,13 +12,13 @@ from torch import Tensor
 from tqdm import tqdm
 
 from data_synth.landmarks import Points
+from unmask.devices import Runtime
 from unmask.errors import UnmaskError
 from unmask.faces.frame import Frame
 from unmask.inpainters.base import Inpainter
 from unmask.inpainters.diffusion.problem import Problem, Schedule
 from unmask.networks.blocks import fuse
 from unmask.networks.prior import Prediction, Prior
-from unmask.runtime import Runtime
 
 CROPS = {"unmask": Frame.of_landmarks, "ffhq": Frame.of_ffhq}
 SHARES = ("eta", "eta_b", "noise")  # settings that lie between 0 and 1

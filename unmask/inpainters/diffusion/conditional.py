@@ -1,7 +1,5 @@
 """Our own sampler: a few steps of a network that is shown the known pixels."""
 
-from __future__ import annotations
-
 from torch import Tensor
 
 from unmask.inpainters.diffusion.problem import Problem

@@ -1,7 +1,5 @@
 """CoPaint (Zhang et al. 2023)."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor
 

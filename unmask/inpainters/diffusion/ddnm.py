@@ -1,7 +1,5 @@
 """DDNM and DDNM+ (Wang et al. 2023)."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor
 

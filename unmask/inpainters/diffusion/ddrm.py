@@ -1,7 +1,5 @@
 """DDRM (Kawar et al. 2022), for inpainting."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor
 

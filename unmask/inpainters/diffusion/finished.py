@@ -1,7 +1,5 @@
 """`method=diffusion`: a small prior decides the face, and the generator draws it at full size."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from unmask.devices import Runtime
 from unmask.errors import UnmaskError
 from unmask.inpainters.diffusion import DiffusionInpainter, draw_noise
 from unmask.networks.generator import Draft, Generator
-from unmask.runtime import Runtime
 
 ADDED_SHARE = 0.5  # of the noise that the generator is told of; given all, it reads crooked mouths into it
 

@@ -1,7 +1,5 @@
 """What every sampler is given: the observation, a denoiser, a schedule and noise."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

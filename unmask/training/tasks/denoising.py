@@ -1,7 +1,5 @@
 """Training a diffusion prior. A conditional one is shown the pixels round a hole for a share of the examples."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,11 +14,11 @@ from unmask.inpainters.diffusion.problem import Problem, Schedule
 from unmask.networks.blocks import fuse
 from unmask.networks.perceptual import Discriminator, VggFeatures
 from unmask.networks.prior import Prediction, Prior
-from unmask.training.faces import load_faces
-from unmask.training.holed_faces import HoledFaces, vary_faces
-from unmask.training.losses import adversarial, mean_within, windows
+from unmask.training.data.batch_augment import BatchRng
+from unmask.training.data.faces import load_faces
+from unmask.training.data.holed_faces import HoledFaces, augment_faces
+from unmask.training.losses.functional import adversarial, mean_within, windows
 from unmask.training.task import Batch, Task
-from unmask.training.variation import Dice
 
 SHOWN = 4  # faces of each validation batch that are sampled, which costs far more than their loss
 
@@ -56,8 +54,8 @@ class Denoising(Task):
         if features is not None:
             self.discriminator = Discriminator(features.widths[-1], 96, halvings=1)
 
-    def vary(self, batch: Batch, dice: Dice) -> Batch:
-        return vary_faces(batch, dice, self.variety) | self._noise(dice)
+    def augment(self, batch: Batch, rng: BatchRng) -> Batch:
+        return augment_faces(batch, rng, self.variety) | self._noise(rng)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         loss, predicted = _denoise(self.model, batch)
@@ -75,7 +73,7 @@ class Denoising(Task):
         assert isinstance(model, Prior)
         truth, hole = to_signed(batch["pixels"][:SHOWN]), batch["hole"][:SHOWN]
         generator, fills = torch.Generator(truth.device).manual_seed(0), []
-        error, _ = _denoise(model, batch | self._noise(Dice(generator, len(batch["hole"]), slice(None))))
+        error, _ = _denoise(model, batch | self._noise(BatchRng(generator, len(batch["hole"]), slice(None))))
         runs = [(ddnm, 20, ()), (conditional, 8, (truth * ~hole, hole.float()))]
         for sampler, steps, given in runs[: 1 + model.is_conditional]:
             schedule = Schedule(model.alphas, steps, from_top=bool(given))
@@ -89,11 +87,11 @@ class Denoising(Task):
             fills.append(sampler(problem))
         return {"error": error}, torch.cat([*fills, truth], 3)
 
-    def _noise(self, dice: Dice) -> Batch:
+    def _noise(self, rng: BatchRng) -> Batch:
         return {
-            "noise": dice.normal(self.model.size, self.model.size, 3),
-            "time": dice.uniform() ** self.time_power,
-            "conditional": dice.uniform() < self.conditional_share,
+            "noise": rng.normal(self.model.size, self.model.size, 3),
+            "time": rng.uniform() ** self.time_power,
+            "conditional": rng.uniform() < self.conditional_share,
         }
 
 
@@ -109,5 +107,5 @@ def _denoise(prior: Prior, batch: Batch) -> tuple[Tensor, Tensor]:
     # The v loss for data of spread 0.5, capped where the noise is too faint to see.
     weight = 4 + 1 / ((1 - alpha) / alpha + 0.05**2)
     # The lower face is what gets filled, so it counts for more than hair and background.
-    loss = mean_within(weight * (predicted - clean) ** 2, holes * (0.1 + batch["scored"])).mean()
+    loss = mean_within(weight * (predicted - clean) ** 2, holes * (0.1 + batch["loss_mask"])).mean()
     return loss, fuse(clean, predicted, holes)

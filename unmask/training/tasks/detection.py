@@ -1,7 +1,5 @@
 """Training the detector: cells near a face's centre propose it, and score themselves by how well they do."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,11 +15,12 @@ from unmask.annotations import held_out, read_labels
 from unmask.conventions import to_signed
 from unmask.errors import UnmaskError
 from unmask.faces.face import Face
-from unmask.files import find_images
-from unmask.folders import read_records
+from unmask.io.files import find_images
+from unmask.io.results import read_records
 from unmask.networks.detector import STRIDE, DetectorNetwork, decode
-from unmask.training.faces import load_faces
-from unmask.training.scenes import (
+from unmask.training.data.batch_augment import BatchRng, relight
+from unmask.training.data.faces import load_faces
+from unmask.training.data.scenes import (
     BOX,
     BOX_AND_POINTS,
     IGNORED,
@@ -35,7 +34,6 @@ from unmask.training.scenes import (
     clutter,
 )
 from unmask.training.task import Batch, Task
-from unmask.training.variation import Dice, relight
 
 TYPICAL_WEIGHT = 8  # of a scene's positive cells; a constant, so that a batch can be split
 Labelled = list[tuple[Path, list[Target]]]
@@ -120,8 +118,8 @@ class Detection(Task):
         super().__init__()
         self.model, self.weights = model, dict(weights)
 
-    def vary(self, batch: Batch, dice: Dice) -> Batch:
-        return batch | {"pixels": relight(batch["pixels"], dice, 0.7)}
+    def augment(self, batch: Batch, rng: BatchRng) -> Batch:
+        return batch | {"pixels": relight(batch["pixels"], rng, 0.7)}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         return self._losses(self.model(to_signed(batch["pixels"])), batch)

@@ -1,7 +1,5 @@
 """Training an EUM on a frozen recogniser's embeddings, with the self-restrained triplet loss (Boutros et al. 2022)."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +13,7 @@ from tqdm import tqdm
 from data_synth import draw_mask
 from unmask.networks.eum import EUM
 from unmask.recognition.recognizers import Recognizer
-from unmask.training.faces import FaceSet, load_faces
+from unmask.training.data.faces import FaceSet, load_faces
 from unmask.training.task import Batch, Example, Task
 
 BATCH = 16

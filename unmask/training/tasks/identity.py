@@ -1,7 +1,5 @@
 """Tuning the generator so that a recogniser finds the filled face near the bare one."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,9 +10,9 @@ from torch.nn import functional as F
 from unmask.conventions import to_signed
 from unmask.networks.generator import Generator
 from unmask.recognition.recognizers import TEMPLATES, dlib_network
+from unmask.training.data.batch_augment import BatchRng, relight
 from unmask.training.task import Batch
 from unmask.training.tasks.inpainting import Inpainting
-from unmask.training.variation import Dice, relight
 
 CHIP = 150
 
@@ -30,9 +28,9 @@ class Identity(Inpainting):
         self.register_buffer("centre", torch.zeros(128))
         self.register_buffer("seen", torch.zeros(()))
 
-    def vary(self, batch: Batch, dice: Dice) -> Batch:
+    def augment(self, batch: Batch, rng: BatchRng) -> Batch:
         """Only the light varies: a bent face would be someone else's."""
-        return batch | self.drafts(dice) | {"pixels": relight(batch["pixels"], dice, self.variety)}
+        return batch | self.drafts(rng) | {"pixels": relight(batch["pixels"], rng, self.variety)}
 
     def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
         scores, pictures = super().validate(model, batch)

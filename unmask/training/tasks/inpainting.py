@@ -1,7 +1,5 @@
 """Training the generator: its coarse stage alone, or both stages against two discriminators."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,11 +10,11 @@ from torch.nn import functional as F
 from unmask.conventions import to_signed
 from unmask.networks.generator import Draft, Generator
 from unmask.networks.perceptual import Discriminator, VggFeatures
-from unmask.training.faces import load_faces
-from unmask.training.holed_faces import HoledFaces, vary_faces
-from unmask.training.losses import adversarial, mean_within, root_mean_square, ssim, windows
+from unmask.training.data.batch_augment import BatchRng
+from unmask.training.data.faces import load_faces
+from unmask.training.data.holed_faces import HoledFaces, augment_faces
+from unmask.training.losses.functional import adversarial, mean_within, root_mean_square, ssim, windows
 from unmask.training.task import Batch, Task
-from unmask.training.variation import Dice
 
 DRAFT_SIGMAS = (0.25, 2.5)
 
@@ -63,14 +61,14 @@ class Inpainting(Task):
             self.whole = Discriminator(features.widths[self.whole_stage], discriminator_width, halvings=1)
             self.hole = Discriminator(features.widths[self.hole_stage], discriminator_width * 2 // 3, halvings=0)
 
-    def vary(self, batch: Batch, dice: Dice) -> Batch:
-        return vary_faces(batch, dice, self.variety) | self.drafts(dice)
+    def augment(self, batch: Batch, rng: BatchRng) -> Batch:
+        return augment_faces(batch, rng, self.variety) | self.drafts(rng)
 
-    def drafts(self, dice: Dice) -> Batch:
+    def drafts(self, rng: BatchRng) -> Batch:
         least, most = DRAFT_SIGMAS
-        sigma, side = least * (most / least) ** dice.uniform(), self.model.size // 2
-        noise = sigma.view(-1, 1, 1, 1) * dice.normal(side, side, 3)
-        return {"draft_noise": noise, "sigma": sigma.where(dice.uniform() < self.draft_share, torch.inf)}
+        sigma, side = least * (most / least) ** rng.uniform(), self.model.size // 2
+        noise = sigma.view(-1, 1, 1, 1) * rng.normal(side, side, 3)
+        return {"draft_noise": noise, "sigma": sigma.where(rng.uniform() < self.draft_share, torch.inf)}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         truth, every = to_signed(batch["pixels"]), self.refine_every
@@ -78,19 +76,19 @@ class Inpainting(Task):
         small_truth = F.avg_pool2d(truth, 2)
         draft = Draft(small_truth + batch["draft_noise"].permute(0, 3, 1, 2), batch["sigma"])
         small, result = self.model(truth, batch["hole"].float(), self.features is not None, draft, every)
-        error, scored = small - small_truth, F.max_pool2d(batch["scored"].float(), 2)
-        terms = {"coarse_l1": mean_within(error.abs(), scored).mean()}
+        error, loss_mask = small - small_truth, F.max_pool2d(batch["loss_mask"].float(), 2)
+        terms = {"coarse_l1": mean_within(error.abs(), loss_mask).mean()}
         if "coarse_l2" in self.weights:
-            terms["coarse_l2"] = root_mean_square(error, scored)
+            terms["coarse_l2"] = root_mean_square(error, loss_mask)
         truth, batch = truth[::every], {name: value[::every] if value.ndim else value for name, value in batch.items()}
-        terms |= self.fill_terms(truth, torch.where(batch["scored"], result, truth), batch)
+        terms |= self.fill_terms(truth, torch.where(batch["loss_mask"], result, truth), batch)
         return {name: term * self.weights.get(name, 1) for name, term in terms.items()}
 
     def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
-        truth, hole, scored = to_signed(batch["pixels"]), batch["hole"].float(), batch["scored"].float()
-        result = torch.where(batch["scored"], model(truth, hole, refine=self.features is not None)[1], truth)
-        psnr = 10 * torch.log10(4 / mean_within((result - truth) ** 2, scored).clamp(min=1e-6))
-        scores = {"hole_psnr": psnr.mean(), "error": mean_within((result - truth).abs(), scored).mean()}
+        truth, hole, loss_mask = to_signed(batch["pixels"]), batch["hole"].float(), batch["loss_mask"].float()
+        result = torch.where(batch["loss_mask"], model(truth, hole, refine=self.features is not None)[1], truth)
+        psnr = 10 * torch.log10(4 / mean_within((result - truth) ** 2, loss_mask).clamp(min=1e-6))
+        scores = {"hole_psnr": psnr.mean(), "error": mean_within((result - truth).abs(), loss_mask).mean()}
         if self.features is not None:
             face, filled_face = (self._main_view(x, batch) for x in (truth, result))
             scores["perceptual"] = self.features.compare(face, filled_face, len(self.features.widths))[0]
@@ -102,8 +100,8 @@ class Inpainting(Task):
         if self.features is None:
             return {}
         window, filled_window = (windows(x, batch["focus"], self.window) for x in (truth, result))
-        terms = {"l1": mean_within((result - truth).abs(), batch["scored"].float()).mean()}
-        terms["l2"] = root_mean_square(result - truth, batch["scored"].float())
+        terms = {"l1": mean_within((result - truth).abs(), batch["loss_mask"].float()).mean()}
+        terms["l2"] = root_mean_square(result - truth, batch["loss_mask"].float())
         terms["ssim"] = 1 - ssim(window, filled_window)
         face, filled_face = (self._main_view(x, batch) for x in (truth, result))
         terms["perceptual"], real, fake = self.features.compare(face, filled_face, len(self.features.widths))

@@ -1,7 +1,5 @@
 """Training the face model on drawn masks, whose labels are exact, and on real ones outlined by the teacher."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -21,21 +19,21 @@ from unmask.conventions import BLANK, Mask, Pixels, to_signed
 from unmask.errors import UnmaskError
 from unmask.faces.face import LABELS, WITH_MASK, WITHOUT_MASK, WORN_WRONGLY, Face
 from unmask.faces.frame import Frame
-from unmask.files import find_images
-from unmask.images import read_mask, read_pixels
+from unmask.io.files import find_images
+from unmask.io.images import read_mask, read_pixels
 from unmask.networks.segmenter import Segmenter
-from unmask.training.augment import crop_face, degrade, draw_hole, recolour
-from unmask.training.faces import FaceSet, TrainingFace, load_faces
-from unmask.training.labelling import MARGIN, UNFINISHED
-from unmask.training.losses import mean_within
+from unmask.training.data.augment import crop_face, degrade, draw_hole, recolour
+from unmask.training.data.batch_augment import BatchRng, relight
+from unmask.training.data.faces import FaceSet, TrainingFace, load_faces
+from unmask.training.data.labelled_masks import MARGIN, UNFINISHED
+from unmask.training.losses.functional import mean_within
 from unmask.training.task import Batch, Example, Examples, Mixture, Task
-from unmask.training.variation import Dice, relight
 
 
 def _example(
     pixels: Pixels,
     mask: Mask,
-    scored: Mask,
+    loss_mask: Mask,
     landmarks: Points | None,
     label: str,
     rng: np.random.Generator,
@@ -45,7 +43,7 @@ def _example(
         # Blurred, a sticker's edge would need growing like a worn mask's.
         "pixels": degrade(pixels, rng, 0.3) if not sticker and rng.random() < 0.5 else pixels,
         "mask": mask[None],
-        "scored": scored[None],
+        "loss_mask": loss_mask[None],
         "landmarks": np.zeros((68, 2), np.float32) if landmarks is None else landmarks.astype(np.float32),
         "has_landmarks": np.array(landmarks is not None),
         "label": np.array(LABELS.index(label)),
@@ -120,14 +118,14 @@ class RealMasks:
         pixels = read_pixels(picture)
         frame = Frame(np.full(2, (len(pixels) - 1) / 2), len(pixels) / MARGIN, 0).jittered(rng, 0.045)
         whole = TrainingFace(pixels, np.zeros((68, 2)), hole=read_mask(outline))
-        face, scored = crop_face(whole, frame, self.size, mirror=rng.random() < 0.5)
+        face, loss_mask = crop_face(whole, frame, self.size, mirror=rng.random() < 0.5)
         assert face.hole is not None
         pixels, mask = face.pixels, face.hole
         if mask.any():
-            scored &= mask | ~_maybe_straps(pixels, mask)
+            loss_mask &= mask | ~_maybe_straps(pixels, mask)
             if rng.random() < 0.5:
                 pixels, mask = _with_straps(pixels, mask, rng)
-        return _example(recolour(pixels, rng, 1), mask, scored | mask, None, label, rng)
+        return _example(recolour(pixels, rng, 1), mask, loss_mask | mask, None, label, rng)
 
     def fabric(self, rng: np.random.Generator) -> Pixels | None:
         """One mask alone, smeared out to fill its box; None if the face that was drawn is bare."""
@@ -192,17 +190,17 @@ class Segmentation(Task):
         super().__init__()
         self.model, self.weights = model, dict(weights)
 
-    def vary(self, batch: Batch, dice: Dice) -> Batch:
-        return batch | {"pixels": relight(batch["pixels"], dice, 0.7)}
+    def augment(self, batch: Batch, rng: BatchRng) -> Batch:
+        return batch | {"pixels": relight(batch["pixels"], rng, 0.7)}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         logits, landmarks, wear, sticker = self.model(to_signed(batch["pixels"]))
-        mask, scored = batch["mask"].float(), batch["scored"].float()
+        mask, loss_mask = batch["mask"].float(), batch["loss_mask"].float()
         # Straps are a few pixels in a thousand, so thin parts, and edges with them, count for more.
         thin = mask * (1 - F.avg_pool2d(mask, 5, 1, 2))
         entropy = F.binary_cross_entropy_with_logits(logits, mask, reduction="none") * (1 + 8 * thin)
         terms = {
-            "mask": mean_within(entropy, scored).mean(),
+            "mask": mean_within(entropy, loss_mask).mean(),
             "landmarks": _landmark_error(landmarks, batch).mean(),
             "wear": F.cross_entropy(wear, batch["label"], label_smoothing=0.02),
         }
@@ -213,7 +211,7 @@ class Segmentation(Task):
     def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
         images = to_signed(batch["pixels"])
         logits, landmarks, wear, sticker = model(images)
-        found, mask = (logits > 0) & batch["scored"], batch["mask"] & batch["scored"]
+        found, mask = (logits > 0) & batch["loss_mask"], batch["mask"] & batch["loss_mask"]
         iou = (((found & mask).sum((1, 2, 3)) + 1) / ((found | mask).sum((1, 2, 3)) + 1)).mean()
         distance = _landmark_error(landmarks, batch).sum() / batch["has_landmarks"].sum().clamp(min=1)
         accuracy = (wear.argmax(1) == batch["label"]).float().mean()

@@ -1,0 +1,1 @@
+"""Files, pictures, video, stored models and downloads."""

@@ -1,0 +1,120 @@
+"""Finding inputs, and writing outputs without losing anything."""
+
+import os
+import shutil
+import unicodedata
+import uuid
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from unmask.errors import UnmaskError
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+CONFIG_DIR = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"  # installed, or a checkout
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".hif", ".avif"}
+    | {".tif", ".tiff", ".bmp", ".gif", ".ppm", ".pgm", ".jp2"}
+)
+_JUNK_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
+
+
+def find_images(root: Path, exclude: Path | None = None) -> dict[str, Path]:
+    """The pictures in a file or folder tree, sorted, leaving out hidden files and the folder `exclude`.
+
+    Each key is the relative path without its last suffix. Files that would share a key, on any disk, keep
+    their suffix (`a.jpg`, `a.png`), and get a number if that is not enough (`A.jpg`, `a.jpg-2`).
+    """
+    root = Path(root)
+    if root.is_file():
+        return {root.stem: root}
+    if not root.is_dir():
+        raise UnmaskError(f"there is no file or folder {root}")
+    closed = frozenset() if exclude is None else frozenset({os.path.realpath(exclude)})
+    files = sorted(_walk(str(root), "", closed))
+    if not files:
+        raise UnmaskError(f"there are no pictures in {root}")
+    stems = [file.rpartition(".")[0] for file in files]
+    uses = Counter(map(disk_name, stems))
+    taken = {name for name, count in uses.items() if count == 1}
+    found = {}
+    for file, name in zip(files, stems, strict=True):
+        if uses[disk_name(name)] > 1:
+            name, number = file, 1
+            while disk_name(name) in taken:
+                number += 1
+                name = f"{file}-{number}"
+            taken.add(disk_name(name))
+        found[name] = root / file
+    return found
+
+
+def read_text(path: Path) -> str:
+    """A text file that a user wrote: UTF-8, with or without a byte-order mark, and any line ends."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UnmaskError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+
+
+def cache_folder(chosen: str | Path | None = None) -> Path:
+    """The folder chosen, or ours in the user's cache."""
+    from huggingface_hub import cached_assets_path
+
+    folder = Path(chosen or cached_assets_path("unmask"))
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[Path]:
+    """Yield a hidden path beside `path`, with its suffix; what is written there becomes `path` only on success."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield temporary
+        temporary.replace(path)
+    except BaseException:
+        if temporary.is_dir():
+            shutil.rmtree(temporary)
+        elif temporary.exists():
+            temporary.unlink()
+        raise
+
+
+def claim_output(path: Path, overwrite: bool = False, resume: bool = False) -> Path:
+    """Make the output folder, refusing one that holds anything unless asked. Nothing is ever deleted."""
+    path = Path(path)
+    if path.exists() and not path.is_dir():
+        raise UnmaskError(f"the output {path} is a file; name a folder")
+    path.mkdir(parents=True, exist_ok=True)
+    if not (overwrite or resume) and any(not entry.name.startswith(".") for entry in path.iterdir()):
+        raise UnmaskError(f"the output folder {path} is not empty; name another, or pass overwrite=true")
+    if not os.access(path, os.W_OK):
+        raise UnmaskError(f"the output folder {path} is read-only")
+    return path
+
+
+def _walk(folder: str, prefix: str, closed: frozenset[str]) -> Iterator[str]:
+    """Relative file names. Links are followed, except into `closed`: the excluded folder and those we are in."""
+    closed |= {os.path.realpath(folder)}
+    with os.scandir(folder) as entries:
+        visible = [entry for entry in entries if not entry.name.startswith(".") and entry.name not in _JUNK_FOLDERS]
+    for entry in visible:
+        if os.path.isdir(entry):  # noqa: PTH112 (DirEntry.is_dir raises on a link to itself)
+            if os.path.realpath(entry) not in closed:
+                yield from _walk(entry.path, f"{prefix}{entry.name}/", closed)
+        elif entry.name[entry.name.rfind(".") :].lower() in IMAGE_SUFFIXES:
+            yield prefix + entry.name
+
+
+def comparable(name: str) -> str:
+    """macOS spells accents apart from their letters, so a copied folder may differ from its source."""
+    return unicodedata.normalize("NFC", name)
+
+
+def disk_name(name: str) -> str:
+    """The name as macOS and Windows compare it."""
+    return comparable(name).casefold()

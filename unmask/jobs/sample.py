@@ -1,0 +1,87 @@
+"""Unmasking a folder: images/, masks/, results.jsonl and a page of before and after."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from unmask.conventions import Pixels, seed_of
+from unmask.errors import UnmaskError
+from unmask.io.files import atomic_write, find_images
+from unmask.io.images import Photo, encode_thumbnail, read_mask, write_png
+from unmask.io.results import RESULTS, Record, read_records
+from unmask.jobs.folders import NO_FACE, OK, FolderOptions, Stages, Summary, process_folder, refuse_inside
+from unmask.parallel import Shards
+from unmask.pipeline import NO_OUTLINE, TOO_SMALL, Request, Result, Unmasker
+from unmask.reports.gallery import write_gallery
+
+NO_MASK, LEFT_MASKED = "no_mask", "left_masked"
+PREVIEW_SIDE = 320
+
+
+def unmask_folder(
+    unmasker: Unmasker,
+    input: str | Path,
+    output: str | Path,
+    masks: str | Path | None = None,
+    seed: int = 0,
+    options: FolderOptions | None = None,
+    samples: int = 1,
+) -> Summary:
+    """`masks` holds the user's own, under the photos' relative names with any suffix; or is one photo's one mask."""
+    input, output, given = Path(input), Path(output), None
+    seed_of(seed, "")
+    unmasker.check_samples(samples)
+    if masks is not None:
+        refuse_inside(Path(masks), output)
+        given = (
+            {input.stem: Path(masks)} if input.is_file() and Path(masks).is_file() else find_images(Path(masks), output)
+        )
+
+    def load(name: str, photo: Photo) -> Request:
+        if given is None:
+            return Request(photo, None, seed_of(seed, name))
+        # A name keeps its suffix where two photos share a stem; their one mask then serves both.
+        path = given.get(name) or given.get(name.rpartition(".")[0] if (input / name).is_file() else name)
+        if path is None:
+            raise UnmaskError(f"there is no mask named {name} in {masks}")
+        return Request(photo, read_mask(path), seed_of(seed, name))
+
+    def save(name: str, request: Request, result: Result) -> Record:
+        result.save(output / "images" / f"{name}.png")
+        write_png(output / "masks" / f"{name}.png", result.mask)
+        if result.others:
+            for number, pixels in enumerate([result.photo.pixels, *result.others]):
+                write_png(output / "samples" / name / f"{number}.png", replace(result.photo, pixels=pixels), True)
+            write_png(output / "disagreement" / f"{name}.png", (result.disagreement * 4).clip(0, 255).astype(np.uint8))
+        with atomic_write(output / "previews" / f"{name}.jpg") as temporary:
+            pair = np.hstack([_shrink(request.photo.pixels), _shrink(result.photo.pixels)])
+            temporary.write_bytes(encode_thumbnail(pair, 2 * PREVIEW_SIDE, generated=bool(result.mask.any())))
+        faces = [{**face.record(), "outcome": x} for face, x in zip(result.faces, result.outcomes, strict=True)]
+        return {**describe(result, unmasker.min_face), "faces": faces}
+
+    stages = Stages(load, lambda requests: unmasker.unmask(requests, samples), save)
+    summary = process_folder(input, output, stages, options or FolderOptions())
+    Shards().on_main(lambda: write_gallery(output / "index.html", read_records(output / RESULTS), str(summary)))
+    return summary
+
+
+def describe(result: Result, min_face: float) -> Record:
+    """The `status` of a photo, and its `reason` where one applies."""
+    why = {TOO_SMALL: f"under {min_face:g} px", NO_OUTLINE: "with a mask that could not be outlined"}
+    left = [f"{count} {reason}" for outcome, reason in why.items() if (count := result.outcomes.count(outcome))]
+    if left:
+        return {"status": OK if result.mask.any() else LEFT_MASKED, "reason": f"faces left masked: {', '.join(left)}"}
+    if result.mask.any():
+        return {"status": OK}
+    if result.faces:
+        return {"status": NO_MASK, "reason": "there is no mask to remove"}
+    return {"status": NO_FACE, "reason": "no face was found"}
+
+
+def _shrink(pixels: Pixels) -> Pixels:
+    scale = min(1, PREVIEW_SIDE / max(pixels.shape))
+    step = max(1, int(0.25 / scale))  # skipping first keeps a 50-megapixel preview cheap
+    size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
+    return cv2.resize(pixels[::step, ::step], size, interpolation=cv2.INTER_AREA)

@@ -1,0 +1,81 @@
+"""Making pairs from a folder of bare faces: clean/, masked/, masks/ and results.jsonl."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from data_synth import STYLES, WEARS, draw_mask, head_turn
+from unmask.conventions import Mask, Pixels, seed_of
+from unmask.devices import half_the_cores
+from unmask.errors import UnmaskError
+from unmask.faces.detector import Detector
+from unmask.faces.face import WITH_MASK, WITHOUT_MASK, WORN_WRONGLY, Face, main_face
+from unmask.faces.finder import FaceAnalyser, FaceAnalysis
+from unmask.io.images import Photo, write_png
+from unmask.io.results import Record
+from unmask.jobs.folders import NO_FACE, OK, FolderOptions, Stages, Summary, process_folder
+
+MIN_FACE = 28
+Survey = list[tuple[Face, FaceAnalysis | None]]
+
+
+@dataclass(frozen=True)
+class Pair:
+    masked: Pixels
+    mask: Mask
+    faces: list[Record]  # those that were given a mask, the main one first
+
+
+def draw_masks(pixels: Pixels, survey: Survey, seed: int, style: str | None = None, wear: str | None = None) -> Pair:
+    """A mask on every bare face of one photo."""
+    bare = [(face, x) for face, x in survey if x and (face.label == WITHOUT_MASK or x.bare_chance > 0.2)]
+    if bare:
+        main = main_face([face for face, _ in bare], pixels)
+        bare.sort(key=lambda found: found[0] is not main)
+    masked, mask, records = pixels.copy(), np.zeros(pixels.shape[:2], bool), []
+    for number, (face, reading) in reversed(list(enumerate(bare))):  # the main face's mask goes on top
+        # Drawing within the face's surroundings keeps a crowd in a large photo from costing a copy each.
+        region = replace(reading.frame, side=2 * reading.frame.side).region(pixels.shape)
+        landmarks = reading.landmarks - (region[1].start, region[0].start)
+        drawn = draw_mask(masked[region], landmarks, np.random.default_rng([seed, number]), style, wear)
+        masked[region] = drawn.pixels
+        mask[region] |= drawn.hole
+        worn = replace(face, label=WITH_MASK if drawn.wear == "proper" else WORN_WRONGLY, chances=None)
+        records.append(
+            {**worn.record(), "style": drawn.style, "wear": drawn.wear, "yaw": round(head_turn(landmarks), 1)}
+        )
+    return Pair(masked, mask, records[::-1])
+
+
+def synthesize_folder(
+    input: str | Path,
+    output: str | Path,
+    seed: int = 0,
+    style: str | None = None,
+    wear: str | None = None,
+    analyser: FaceAnalyser | None = None,
+    options: FolderOptions | None = None,
+) -> Summary:
+    """`style` and `wear` are drawn at random for each face unless given."""
+    for key, value, choices in (("style", style, STYLES), ("wear", wear, WEARS)):
+        if value not in (None, *choices):
+            raise UnmaskError(f"{key} must be one of {', '.join(choices)}, not {value}")
+    seed_of(seed, "")
+    finder, folder = analyser or FaceAnalyser(Detector(smallest_face=MIN_FACE)), Path(output)
+
+    def save(name: str, photo: Photo, survey: Survey) -> Record:
+        pair = draw_masks(photo.pixels, survey, seed_of(seed, name), style, wear)
+        if not pair.mask.any():
+            faces = [face.record() for face, _ in survey]
+            if any(reading for _, reading in survey):
+                return {"status": "already_masked", "reason": "every face already wears a mask", "faces": faces}
+            return {"status": NO_FACE, "reason": f"no face of {MIN_FACE} px or more was found", "faces": faces}
+        write_png(folder / "clean" / f"{name}.png", photo)
+        write_png(folder / "masked" / f"{name}.png", replace(photo, pixels=pair.masked))
+        write_png(folder / "masks" / f"{name}.png", pair.mask)
+        return {"status": OK, "faces": pair.faces}
+
+    stages = Stages(lambda _, photo: photo, lambda photos: finder.survey([x.pixels for x in photos], MIN_FACE), save)
+    with half_the_cores():
+        return process_folder(Path(input), folder, stages, options or FolderOptions())

@@ -1,0 +1,65 @@
+"""Seeded changes that make training faces look like more people and worse cameras."""
+
+import cv2
+import numpy as np
+
+from data_synth import draw_outline
+from data_synth.landmarks import MIRRORED, Points, transform
+from data_synth.stickers import sticker_coverage
+from unmask.conventions import Mask, Pixels
+from unmask.faces.frame import Frame
+from unmask.training.data.faces import TrainingFace
+
+
+def crop_face(
+    face: TrainingFace, frame: Frame, size: int, mirror: bool, sharp: bool = False
+) -> tuple[TrainingFace, Mask]:
+    """The face in a frame, and which of the crop's pixels lie inside the photo."""
+
+    def crop(picture: np.ndarray) -> np.ndarray:
+        cropped = frame.crop(picture, size, sharp=sharp and picture.ndim == 3)
+        return cv2.flip(cropped, 1) if mirror else cropped
+
+    landmarks = transform(face.landmarks, frame.matrix(size))
+    if mirror:
+        landmarks = landmarks[MIRRORED] * (-1, 1) + (size - 1, 0)
+    masked = None if face.masked is None else crop(face.masked)
+    hole = None if face.hole is None else crop(face.hole * np.uint8(255)) > 127
+    inside = frame.inside(face.pixels.shape, size)[:, :: -1 if mirror else 1].copy()
+    return TrainingFace(crop(face.pixels), landmarks, masked, hole), inside
+
+
+def draw_hole(shape: tuple[int, ...], landmarks: Points, rng: np.random.Generator) -> Mask:
+    """A sticker's or a worn mask's outline. Half follow a warped jaw and are grown, and so do not give it away."""
+    size, kind = (shape[0], shape[1]), rng.random()
+    if kind < 0.35:
+        return sticker_coverage(size, landmarks, rng) > 64
+    if kind < 0.5:
+        return draw_outline(size, landmarks, rng)
+    frame, eyes = Frame.of_landmarks(landmarks), landmarks[27]
+    warped = eyes + (landmarks - eyes) * np.exp(rng.normal(-0.01, 0.05, 2)) + rng.normal(0, 0.006 * frame.side, 2)
+    hole = draw_outline(size, warped, rng).view(np.uint8)
+    if rng.random() < 0.15:  # a user's brush
+        stroke = frame.centre + rng.normal(0, 0.2, (3, 2)) * frame.side
+        cv2.polylines(hole, [stroke.astype(np.int32)], False, (1,), max(1, int(rng.uniform(0.02, 0.12) * frame.side)))
+    reach = 2 * int(rng.uniform(0, 0.028) * frame.side) + 1
+    return cv2.dilate(hole, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (reach, reach))) > 0
+
+
+def recolour(pixels: Pixels, rng: np.random.Generator, amount: float) -> Pixels:
+    """Exposure, gamma, contrast and white balance; now and then grey."""
+    levels = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.normal(0, 0.2 * amount))
+    levels = levels * np.exp(rng.normal(-0.05 * amount, 0.15 * amount) + rng.normal(0, 0.05 * amount, 3))
+    haze = abs(rng.normal(0, 0.06 * amount))
+    pixels = cv2.LUT(pixels, ((haze + (1 - haze) * levels).clip(0, 1) * 255).round().astype(np.uint8)[:, None])
+    if rng.random() < 0.04 * amount:
+        return cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    return pixels
+
+
+def degrade(pixels: Pixels, rng: np.random.Generator, smallest: float) -> Pixels:
+    """Shrink to no less than `smallest` of the size, compress, and enlarge again."""
+    scale = smallest ** rng.random()
+    small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    encoded = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 96))])[1]
+    return cv2.resize(cv2.imdecode(encoded, cv2.IMREAD_COLOR), pixels.shape[1::-1])

@@ -8,6 +8,7 @@ from hydra.utils import instantiate
 from omegaconf import OmegaConf
 
 from unmask import cli
+from unmask.cli import compose
 from unmask.errors import UnmaskError
 
 AWKWARD = ["café", "photo (1).jpg", "Bob's", "2024_01_15", "2024.10", "true", "null", "${x}", r"a\${x}", "[a]"]

@@ -80,7 +80,7 @@ def main(pairs: Path) -> None:
         [read(pairs / x / f"{name}.png") for name in names]
         for x, read in (("clean", read_pixels), ("masks", read_mask))
     )
-    frames = [load_inpainter("ddrm").frame(reading.landmarks) for _, reading in FaceAnalyser().main_faces(photos)]
+    frames = [load_inpainter("ddrm").frame(analysis.landmarks) for _, analysis in FaceAnalyser().main_faces(photos)]
     truth = plain.images([frame.crop(photo, prior.size) for photo, frame in zip(photos, frames, strict=True)])
     holes = torch.tensor(np.array([cut_out(*x, prior.size)[1] for x in zip(photos, masks, frames, strict=True)]))[
         :, None

@@ -170,22 +170,22 @@ class Unmasker(Pushable):
     ) -> tuple[list[Face], list[str], list[Hole]]:
         """The faces, what becomes of each, and the holes to fill."""
         faces = [face for face, _ in survey]
-        read = [(index, reading) for index, (_, reading) in enumerate(survey) if reading]
+        read = [(index, analysis) for index, (_, analysis) in enumerate(survey) if analysis]
         if request.mask is not None:
-            shares = given_holes(request.mask, [reading for _, reading in read], self.inpainter.frame)
+            shares = given_holes(request.mask, [analysis for _, analysis in read], self.inpainter.frame)
             filled = {read[place][0] for place, _ in shares if place is not None}
             outcomes = [UNMASKED if index in filled else OUTSIDE_MASK for index in range(len(faces))]
             return faces, outcomes, [hole for _, hole in shares]
         outcomes, holes = [BARE if face.label == WITHOUT_MASK else TOO_SMALL for face in faces], []
-        for index, reading in read:
-            # The face model looks closer than the detector; it needs to be surer only to overrule "bare".
+        for index, analysis in read:
+            # The segmenter looks closer than the detector; it needs to be surer only to overrule "bare".
             seems_bare = faces[index].label == WITHOUT_MASK
-            if reading.bare_chance > (0.1 if seems_bare else 0.5):
-                faces[index], outcomes[index] = faces[index] if seems_bare else reading.relabel(faces[index]), BARE
+            if analysis.bare_probability > (0.1 if seems_bare else 0.5):
+                faces[index], outcomes[index] = faces[index] if seems_bare else analysis.relabel(faces[index]), BARE
                 continue
-            hole = predicted_hole(reading, request.photo.pixels.shape, self.grow, self.inpainter.frame)
+            hole = predicted_hole(analysis, request.photo.pixels.shape, self.grow, self.inpainter.frame)
             if hole and seems_bare:
-                faces[index] = reading.relabel(faces[index])
+                faces[index] = analysis.relabel(faces[index])
             outcomes[index] = UNMASKED if hole else BARE if seems_bare else NO_OUTLINE
             holes += [hole] if hole else []
         return faces, outcomes, holes

@@ -18,7 +18,7 @@ class Face:
     points: Points  # (5, 2): eyes, nose tip, mouth corners
     score: float = 1.0
     label: str | None = None  # None from a detector that does not tell
-    chances: np.ndarray | None = None  # of each of LABELS, if it is a face
+    probabilities: np.ndarray | None = None  # of each of LABELS, if it is a face
 
     @property
     def size(self) -> float:
@@ -33,8 +33,8 @@ class Face:
     def record(self) -> dict[str, Any]:
         box, points = (x.astype(float).round(1).tolist() for x in (self.box, self.points))
         record = {"box": box, "score": round(self.score, 4), "label": self.label, "landmarks": points}
-        if self.chances is not None:
-            record["chances"] = dict(zip(LABELS, self.chances.astype(float).round(4).tolist(), strict=True))
+        if self.probabilities is not None:
+            record["chances"] = dict(zip(LABELS, self.probabilities.astype(float).round(4).tolist(), strict=True))
         return record
 
 

@@ -1,4 +1,4 @@
-"""What to fill: holes grown from the face model's outline, or shared out from a user's own mask."""
+"""What to fill: holes grown from the segmenter's outline, or shared out from a user's own mask."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,8 +14,8 @@ from unmask.faces.frame import Frame, Region
 MASK_THRESHOLD = 0.4  # a tight outline brings the mask back; a loose one costs only a little skin
 GROW = 0.024  # of the face's size, to take in a worn mask's rim and shadow
 SURE_STICKER = 0.9  # taking a worn mask for a pasted one would leave its rim
-STICKER_EDGE = (0.2, 0.3)  # the chances of mask between which a sticker's fill fades in
-FEATHER = 0.012  # of the face model's frame
+STICKER_EDGE = (0.2, 0.3)  # the probabilities of mask between which a sticker's fill fades in
+FEATHER = 0.012  # of the segmenter's frame
 LEAST_AREA = 0.015
 SMALLEST_FRAME = 96
 
@@ -29,32 +29,32 @@ class Hole:
     opacity: np.ndarray  # of the fill over `region`, float32 from 0 to 1
 
 
-def predicted_hole(reading: FaceAnalysis, shape: tuple[int, ...], grow: float | None, framing: Framing) -> Hole | None:
+def predicted_hole(analysis: FaceAnalysis, shape: tuple[int, ...], grow: float | None, framing: Framing) -> Hole | None:
     """The mask and its straps, grown by `grow` of the face's size. None if nothing on the face is mask.
 
     Without `grow`, a worn mask is grown by `GROW`, and a pasted one, which has no rim or shadow, not at all.
     """
-    landmarks = transform(reading.landmarks, reading.frame.matrix(len(reading.mask_chance)))
-    kept = _own_mask(reading.mask_chance, landmarks)
+    landmarks = transform(analysis.landmarks, analysis.frame.matrix(len(analysis.mask_probability)))
+    kept = _own_mask(analysis.mask_probability, landmarks)
     if kept is None:
         return None
-    if grow is None and reading.sticker_chance > SURE_STICKER:
-        depth = _sticker_depth(kept, reading.mask_chance)
+    if grow is None and analysis.sticker_probability > SURE_STICKER:
+        depth = _sticker_depth(kept, analysis.mask_probability)
     else:
         depth = _grown_depth(kept, landmarks, GROW if grow is None else grow)
-    region = reading.frame.region(shape)
-    opacity = reading.frame.uncrop(depth.astype(np.float32), region).clip(0, 1)
+    region = analysis.frame.region(shape)
+    opacity = analysis.frame.uncrop(depth.astype(np.float32), region).clip(0, 1)
     left, top, width, height = cv2.boundingRect((opacity > 0).view(np.uint8))
     if not width:
         return None
     tight = _region(region[1].start + left, region[0].start + top, width, height)
-    return Hole(framing(reading.landmarks), tight, opacity[top : top + height, left : left + width].copy())
+    return Hole(framing(analysis.landmarks), tight, opacity[top : top + height, left : left + width].copy())
 
 
-def _own_mask(chance: np.ndarray, landmarks: Points) -> np.ndarray | None:
+def _own_mask(probability: np.ndarray, landmarks: Points) -> np.ndarray | None:
     """The solid uint8 outline of the mask that is on this face."""
-    size = len(chance)
-    _, parts, stats, _ = cv2.connectedComponentsWithStats((chance > MASK_THRESHOLD).view(np.uint8))
+    size = len(probability)
+    _, parts, stats, _ = cv2.connectedComponentsWithStats((probability > MASK_THRESHOLD).view(np.uint8))
     lower_face = np.zeros((size, size), np.uint8)
     cv2.fillConvexPoly(lower_face, cv2.convexHull(landmarks[[*range(3, 14), NOSE_TIP]].astype(np.int32)), (1,))
     cv2.circle(lower_face, landmarks[CHIN].astype(int).tolist(), size // 12, (1,), -1)
@@ -73,10 +73,10 @@ def _own_mask(chance: np.ndarray, landmarks: Points) -> np.ndarray | None:
     return cv2.drawContours(kept, outlines, -1, (1,), cv2.FILLED)
 
 
-def _sticker_depth(kept: np.ndarray, chance: np.ndarray) -> np.ndarray:
-    """As `_grown_depth`. The chances at the edge place it more finely than the face model's pixels do."""
+def _sticker_depth(kept: np.ndarray, probability: np.ndarray) -> np.ndarray:
+    """As `_grown_depth`. The probabilities at the edge place it more finely than the segmenter's pixels do."""
     least, most = STICKER_EDGE
-    return (np.maximum(chance * cv2.dilate(kept, None), cv2.erode(kept, None)) - least) / (most - least)
+    return (np.maximum(probability * cv2.dilate(kept, None), cv2.erode(kept, None)) - least) / (most - least)
 
 
 def _grown_depth(kept: np.ndarray, landmarks: Points, grow: float) -> np.ndarray:
@@ -91,10 +91,10 @@ def _grown_depth(kept: np.ndarray, landmarks: Points, grow: float) -> np.ndarray
     return (reach + 0.5 - _distance_to(kept > 0)) / (FEATHER * size) + 0.5
 
 
-def given_holes(mask: Mask, readings: list[FaceAnalysis], framing: Framing) -> list[tuple[int | None, Hole]]:
+def given_holes(mask: Mask, analyses: list[FaceAnalysis], framing: Framing) -> list[tuple[int | None, Hole]]:
     """Every pixel of a user's mask, under the index of the face it lies on, or None where no face was found."""
-    frames = [framing(reading.landmarks) for reading in readings]
-    mouths = [reading.landmarks[UPPER_LIP] for reading in readings]
+    frames = [framing(analysis.landmarks) for analysis in analyses]
+    mouths = [analysis.landmarks[UPPER_LIP] for analysis in analyses]
     shares: dict[int, list[np.ndarray]] = {}
     _, parts, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
     for part in 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable"):
@@ -119,7 +119,7 @@ def given_holes(mask: Mask, readings: list[FaceAnalysis], framing: Framing) -> l
         nearest = np.argmin([np.hypot(*(points - mouths[i]).T) / frames[i].side for i in owners], 0)
         for place in np.unique(nearest):
             shares.setdefault(owners[place], []).append(points[nearest == place])
-    return [(i if i < len(readings) else None, _hole_at(frames[i], np.vstack(x))) for i, x in sorted(shares.items())]
+    return [(i if i < len(analyses) else None, _hole_at(frames[i], np.vstack(x))) for i, x in sorted(shares.items())]
 
 
 def _hole_at(frame: Frame, points: np.ndarray) -> Hole:

@@ -29,19 +29,19 @@ class Pair:
 
 def draw_masks(pixels: Pixels, survey: Survey, seed: int, style: str | None = None, wear: str | None = None) -> Pair:
     """A mask on every bare face of one photo."""
-    bare = [(face, x) for face, x in survey if x and (face.label == WITHOUT_MASK or x.bare_chance > 0.2)]
+    bare = [(face, x) for face, x in survey if x and (face.label == WITHOUT_MASK or x.bare_probability > 0.2)]
     if bare:
         main = main_face([face for face, _ in bare], pixels)
         bare.sort(key=lambda found: found[0] is not main)
     masked, mask, records = pixels.copy(), np.zeros(pixels.shape[:2], bool), []
-    for number, (face, reading) in reversed(list(enumerate(bare))):  # the main face's mask goes on top
+    for number, (face, analysis) in reversed(list(enumerate(bare))):  # the main face's mask goes on top
         # Drawing within the face's surroundings keeps a crowd in a large photo from costing a copy each.
-        region = replace(reading.frame, side=2 * reading.frame.side).region(pixels.shape)
-        landmarks = reading.landmarks - (region[1].start, region[0].start)
+        region = replace(analysis.frame, side=2 * analysis.frame.side).region(pixels.shape)
+        landmarks = analysis.landmarks - (region[1].start, region[0].start)
         drawn = draw_mask(masked[region], landmarks, np.random.default_rng([seed, number]), style, wear)
         masked[region] = drawn.pixels
         mask[region] |= drawn.hole
-        worn = replace(face, label=WITH_MASK if drawn.wear == "proper" else WORN_WRONGLY, chances=None)
+        worn = replace(face, label=WITH_MASK if drawn.wear == "proper" else WORN_WRONGLY, probabilities=None)
         records.append(
             {**worn.record(), "style": drawn.style, "wear": drawn.wear, "yaw": round(head_turn(landmarks), 1)}
         )
@@ -68,7 +68,7 @@ def synthesize_folder(
         pair = draw_masks(photo.pixels, survey, seed_of(seed, name), style, wear)
         if not pair.mask.any():
             faces = [face.record() for face, _ in survey]
-            if any(reading for _, reading in survey):
+            if any(analysis for _, analysis in survey):
                 return {"status": "already_masked", "reason": "every face already wears a mask", "faces": faces}
             return {"status": NO_FACE, "reason": f"no face of {MIN_FACE} px or more was found", "faces": faces}
         write_png(folder / "clean" / f"{name}.png", photo)

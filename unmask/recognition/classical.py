@@ -31,11 +31,11 @@ class Ablation:
     faces_per_second: float  # of robust PCA, LBP and plain KNN
 
 
-def blackened(pixels: Pixels, reading: FaceAnalysis) -> np.ndarray:
+def blackened(pixels: Pixels, analysis: FaceAnalysis) -> np.ndarray:
     """The aligned grey face, black on the mask's box within the face's oval."""
-    frame = Frame.fitting(five_points(reading.landmarks), TEMPLATES["arcface"] * SIZE, SIZE)
+    frame = Frame.fitting(five_points(analysis.landmarks), TEMPLATES["arcface"] * SIZE, SIZE)
     grey, region = cv2.cvtColor(frame.crop(pixels, SIZE), cv2.COLOR_RGB2GRAY), frame.region(pixels.shape)
-    mask = frame.within(region).crop(reading.frame.uncrop(reading.mask_chance, region), SIZE) > 0.5
+    mask = frame.within(region).crop(analysis.frame.uncrop(analysis.mask_probability, region), SIZE) > 0.5
     left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
     y, x = np.ogrid[:SIZE, :SIZE]
     oval = ((x / SIZE - 0.5) / 0.42) ** 2 + ((y / SIZE - 0.52) / 0.55) ** 2 < 1

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from unmask.errors import UnmaskError
+from unmask.io.ledger import ledger_for, partial_path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 CONFIG_DIR = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"  # installed, or a checkout
@@ -69,10 +70,15 @@ def cache_folder(chosen: str | Path | None = None) -> Path:
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
-    """Yield a hidden path beside `path`, with its suffix; what is written there becomes `path` only on success."""
+    """Yield a hidden path beside `path`, with its suffix; what is written there becomes `path` only on success.
+
+    In a claimed output folder the file is recorded, and someone else's is never replaced: see `ownership`.
+    """
     path = Path(path)
+    if ledger := ledger_for(path):
+        ledger.add(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
+    temporary = partial_path(path) if ledger else path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
     try:
         yield temporary
         temporary.replace(path)

@@ -20,7 +20,7 @@ from unmask.faces.holes import Hole, given_holes, predicted_hole
 from unmask.inpainters import Inpainter, load_inpainter
 from unmask.io.bundle import Bundle
 from unmask.io.hub import Pushable
-from unmask.io.images import ImageSource, Photo, read_mask, read_photo, write_png
+from unmask.io.images import ImageSource, Photo, read_mask, read_photo, write_photo
 from unmask.networks.detector import DetectorNetwork
 from unmask.networks.segmenter import Segmenter
 
@@ -59,17 +59,14 @@ class Result:
 
     @property
     def image(self) -> Image.Image:
-        pixels, alpha = self.photo.pixels, self.photo.alpha
-        image = Image.fromarray(pixels if alpha is None else np.dstack([pixels, alpha]))
-        if self.photo.icc_profile:
-            image.info["icc_profile"] = self.photo.icc_profile
+        image = Image.fromarray(self.photo.planes)
+        tags = {"icc_profile": self.photo.rgb_profile, "dpi": self.photo.dpi}
+        image.info.update({key: value for key, value in tags.items() if value})
         return image
 
     def save(self, path: str | Path) -> None:
-        """Write a PNG whose metadata says that it is partly generated."""
-        if Path(path).suffix.lower() != ".png":
-            raise UnmaskError(f"results are saved as PNG, so {path} must end in .png")
-        write_png(Path(path), self.photo, generated=bool(self.mask.any()))
+        """Write in the format that the suffix names, with metadata that says that it is partly generated."""
+        write_photo(Path(path), self.photo, generated=bool(self.mask.any()))
 
 
 class _Fill(NamedTuple):

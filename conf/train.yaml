@@ -19,7 +19,15 @@ trainer:
   warmup: 50
   muon: true                # false is AdamW for every layer
   betas: [0.9, 0.99]
-  weight_decay: 0.05
+  weight_decay: 0.05        # of hidden layers
+  optimizer: null           # in place of Muon and AdamW, such as {_target_: torch.optim.SGD, momentum: 0.9}
+  discriminator:            # the discriminators' own optimiser; null is the value above
+    lr: null
+    betas: null
+    weight_decay: null
+    muon: null
+    optimizer: null
+  schedule: linear          # after the warm-up: linear (over the last 70%), cosine, constant, or {_target_: FUNCTION}
   ema: 0.995
   precision: auto           # "no", bf16 or fp16; auto is the launcher's choice, else bf16 where it is native
   channels_last: true
@@ -30,7 +38,7 @@ trainer:
   keep: 3
   validation_size: 128
 
-init: null                  # start from these weights: a model folder, or `shipped`
+init: null                  # start from these weights: a model folder, a run (with its discriminators), or `shipped`
 backbone: null              # without init=, what the model's trunk starts from: resnet18 (ImageNet) or the shipped coarse stage
 tracker: null               # wandb also sends scalars, config and grids there
 seed: 0

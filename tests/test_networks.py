@@ -1,4 +1,3 @@
-import copy
 import json
 import pickle
 
@@ -15,10 +14,7 @@ from unmask.networks.blocks import Residual
 from unmask.networks.detector import DetectorNetwork
 from unmask.networks.generator import Draft, Generator
 from unmask.networks.prior import Prior
-from unmask.networks.segmenter import Segmenter
-from unmask.networks.trunk_int8 import Int8Trunk, has_fast_int8
 from unmask.training.losses.functional import adversarial, ssim
-from unmask.training.optimizer import MuonAdam, orthogonalize
 
 SMALL = {"size": 64, "coarse_widths": (16, 16, 32), "refining_widths": (16, 16)}
 
@@ -85,49 +81,6 @@ def test_each_adversary_gets_only_its_own_gradient():
 def test_ssim_of_flat_pictures_is_the_luminance_term():
     first, second = torch.full((1, 3, 16, 16), -0.5), torch.full((1, 3, 16, 16), 0.5)
     assert ssim(first, second) == pytest.approx((2 * 0.25 * 0.75 + 1e-4) / (0.25**2 + 0.75**2 + 1e-4), abs=1e-4)
-
-
-@pytest.mark.parametrize("shape", [(24, 80), (80, 24)])
-def test_orthogonalizing_approximates_the_polar_factor(shape):
-    matrices = torch.randn(2, *shape) * torch.tensor([1e-3, 1e3])[:, None, None]
-    u, _, v = torch.linalg.svd(matrices, full_matrices=False)
-    assert torch.linalg.matrix_norm(orthogonalize(matrices) - u @ v, 2).max() < 0.4
-
-
-def test_muon_moves_layers_of_one_shape_as_it_would_each_alone():
-    together = torch.nn.ModuleList(torch.nn.Conv2d(16, 24, 3) for _ in range(3)).to(memory_format=torch.channels_last)
-    apart = copy.deepcopy(together)
-    for first, second in zip(together.parameters(), apart.parameters(), strict=True):
-        first.grad = second.grad = torch.randn_like(first)
-    for layers in (together, *apart):
-        optimizer = MuonAdam(layers, True, (0.9, 0.99), 0.1)
-        optimizer.param_groups[0]["lr"] = 0.01
-        optimizer.step()
-    torch.testing.assert_close(together.state_dict(), apart.state_dict())
-
-
-def test_without_muon_the_optimizer_is_adamw():
-    ours, theirs = torch.nn.Linear(16, 16, bias=False), torch.nn.Linear(16, 16, bias=False)
-    theirs.load_state_dict(ours.state_dict())
-    optimizers = (
-        MuonAdam(ours, False, (0.8, 0.9), 0.1),
-        torch.optim.AdamW(theirs.parameters(), 0.01, (0.8, 0.9), 1e-8, 0.1),
-    )
-    optimizers[0].param_groups[0]["lr"] = 0.01
-    for gradient in torch.randn(5, 16, 16):
-        for layer, optimizer in zip((ours, theirs), optimizers, strict=True):
-            layer.weight.grad = gradient.clone()
-            optimizer.step()
-    torch.testing.assert_close(ours.weight, theirs.weight)
-
-
-@pytest.mark.skipif(not has_fast_int8(torch.device("cpu")), reason="needs a CPU with VNNI")
-@pytest.mark.parametrize("kind", [DetectorNetwork, Segmenter])
-def test_the_int8_trunk_is_near_the_float_one_and_alike_in_any_batch(kind, faces):
-    trunk = kind.from_pretrained().trunk.requires_grad_(False)
-    images, quick = Runtime("cpu").images([x[:, :224] for x, _ in faces]), Int8Trunk(trunk, torch.float32)
-    for exact, together, alone in zip(trunk(images), quick(images), quick(images[1:]), strict=True):
-        assert (together - exact).norm() < 0.08 * exact.norm() and torch.equal(together[1:], alone)
 
 
 def test_an_absent_draft_changes_nothing_and_a_faint_one_is_followed(faces):

@@ -193,7 +193,7 @@ main(sys.argv[1:])"""
 def test_resuming_takes_allowed_changes_and_never_replaces_a_model_with_a_new_start(command):
     assert main(command("coarse", "output=out", "trainer.stop_after=2")) == 0
     assert main(command("coarse", "output=out", "resume=true", "allow_changes=true", "trainer.weight_decay=0.5")) == 0
-    assert latest("out")["optimizer"]["param_groups"][0]["weight_decay"] == 0.5
+    assert latest("out")["optimizers"]["model.muon"]["param_groups"][0]["weight_decay"] == 0.5
     shutil.rmtree("out/checkpoints")
     model = Path("out/model/model.safetensors").read_bytes()
     assert main(command("coarse", "output=out", "resume=true")) == 2

@@ -3,7 +3,6 @@
 import functools
 import logging
 import os
-import shutil
 from pathlib import Path
 from typing import Any, cast
 
@@ -15,11 +14,14 @@ from omegaconf import DictConfig, OmegaConf
 from unmask.devices import has_fast_bfloat16, pick_device
 from unmask.errors import UnmaskError
 from unmask.io.extras import require
-from unmask.io.files import atomic_write, claim_output
+from unmask.io.files import atomic_write
+from unmask.io.ownership import claim
 from unmask.parallel import Shards, make_accelerator
+from unmask.training.checkpoints import Checkpoints
 from unmask.training.loop import Trainer
 from unmask.training.pretrained import load_backbone
 from unmask.training.settings import Settings
+from unmask.training.warm_start import initial_model, initialize_task
 
 # Keys that may change on resuming, since they do not affect the weights.
 INCIDENTAL = {"output", "resume", "overwrite", "allow_changes", "tracker", "data.cache_dir"} | {
@@ -35,12 +37,14 @@ def run(cfg: DictConfig) -> int:
         raise UnmaskError("data.root= must be given")
     if cfg.tracker not in (None, "wandb"):
         raise UnmaskError(f"tracker must be wandb or null, not {cfg.tracker}")
-    output = shards.on_main(lambda: claim_output(Path(cfg.output), cfg.overwrite, cfg.resume))
-    trainer = build_trainer(cfg, shards)
-    if cfg.resume:
-        _resume(trainer, cfg.allow_changes, cfg.overwrite)
-    shards.on_main(lambda: _start_records(cfg, trainer))
-    stopped_by = trainer.run()
+    output = Path(cfg.output)
+    with claim(output, "train", cfg.overwrite, cfg.resume) as claimed:
+        trainer = build_trainer(cfg, shards)
+        if cfg.resume:
+            _resume(trainer, cfg.allow_changes, cfg.overwrite)
+        claimed.start()
+        shards.on_main(lambda: _start_records(cfg, trainer))
+        stopped_by = trainer.run()
     for tracker in trainer.accelerator.trackers:
         tracker.finish()
     if shards.is_main:
@@ -52,7 +56,7 @@ def run(cfg: DictConfig) -> int:
 
 def build_trainer(cfg: DictConfig, shards: Shards) -> Trainer:
     plain = cast(dict[str, Any], OmegaConf.to_container(cfg, resolve=True))
-    settings = Settings(seed=cfg.seed, **plain["trainer"])
+    settings = Settings(seed=cfg.seed, **_with_callables(plain["trainer"]))
     settings.share_of_batch(shards.world)
     accelerator = _accelerator(settings.precision, cfg.tracker)
     # Bound beforehand, the paths are not parsed again as config.
@@ -61,15 +65,25 @@ def build_trainer(cfg: DictConfig, shards: Shards) -> Trainer:
     shards.on_main(lambda: len(examples()))  # fills the cache on disk before the other processes read it
     start = {}
     if cfg.init:
-        architecture = type(instantiate(cfg.task.model, _convert_="all"))
-        start["model"] = architecture.from_pretrained(None if cfg.init == "shipped" else cfg.init)
+        torch.manual_seed(cfg.seed)
+        start["model"] = initial_model(instantiate(cfg.task.model, _convert_="all"), cfg.init)
     torch.manual_seed(cfg.seed)
     task = instantiate(cfg.task, _convert_="all", **start)
     if cfg.backbone and not cfg.init:
         load_backbone(task.model, cfg.backbone)
+    if not (cfg.resume and Checkpoints(Path(cfg.output, "checkpoints"), 1).load_latest()):
+        initialize_task(task.to(accelerator.device), examples()[0], cfg.init)
     recipe = {key: value for key, value in _flatten(plain).items() if key not in INCIDENTAL}
     recipe |= {"number of training examples": len(examples()[0])}
     return Trainer(task, examples(), settings, accelerator, Path(cfg.output), recipe)
+
+
+def _with_callables(tree: Any) -> Any:
+    if not isinstance(tree, dict):
+        return tree
+    if "_target_" in tree:
+        return instantiate(tree, _partial_=True, _convert_="all")
+    return {key: _with_callables(value) for key, value in tree.items()}
 
 
 def _accelerator(precision: str, tracker: str | None) -> Accelerator:
@@ -109,8 +123,6 @@ def _resume(trainer: Trainer, allow_changes: bool, overwrite: bool) -> None:
 
 
 def _start_records(cfg: DictConfig, trainer: Trainer) -> None:
-    if not cfg.resume and trainer.checkpoints.folder.exists():
-        shutil.rmtree(trainer.checkpoints.folder)  # overwrite=true: a later resume must not find the old run
     with atomic_write(trainer.output / "config.yaml") as temporary:
         OmegaConf.save(cfg, temporary, resolve=True)
     trainer.accelerator.init_trackers("unmask", trainer.recipe, {"wandb": {"dir": str(trainer.output)}})

@@ -12,8 +12,9 @@ import torch
 
 from unmask.errors import UnmaskError
 from unmask.io.files import atomic_write
+from unmask.io.ownership import remove
 
-FORMAT = 1
+FORMAT = 2
 log = logging.getLogger(__name__)
 
 
@@ -33,8 +34,8 @@ class Checkpoints:
                 os.fsync(file.fileno())
         # A later number can only be a cut file that resuming passed over.
         stale = [path for path in self._newest_first() if path.name <= latest][self.keep :]
-        for path in [*stale, *self.folder.glob(".partial-*")]:
-            path.unlink()
+        for path in stale:
+            remove(path)
 
     def load_latest(self) -> dict[str, Any] | None:
         """The newest whole checkpoint, or None before the first."""

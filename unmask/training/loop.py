@@ -17,13 +17,14 @@ from typing import Any
 import torch
 from accelerate import Accelerator
 from accelerate.utils import send_to_device
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 from torch.utils.data import DataLoader, default_collate
 
 from unmask.errors import UnmaskError
 from unmask.training.checkpoints import Checkpoints
 from unmask.training.data.batch_augment import BatchRng
 from unmask.training.journal import Journal
-from unmask.training.optimizer import MuonAdam
+from unmask.training.optimizer import Optimizers
 from unmask.training.settings import Settings
 from unmask.training.task import Batch, Examples, Stream, Task, batch_numbers, echoed
 
@@ -51,10 +52,8 @@ class Trainer:
         self.share = settings.share_of_batch(accelerator.num_processes)
         layout = torch.channels_last if settings.channels_last else torch.contiguous_format
         self.task = task.to(accelerator.device, memory_format=layout).train()  # type: ignore[call-overload]
-        optimizer = MuonAdam(
-            task, settings.muon, settings.betas, settings.weight_decay, accelerator.mixed_precision == "bf16"
-        )
-        self.wrapped, self.optimizer = accelerator.prepare(task, optimizer)
+        self.optimizers = Optimizers(task, settings, accelerator.mixed_precision == "bf16")
+        self.wrapped = accelerator.prepare(task)
         if settings.compile:
             self.wrapped = torch.compile(self.wrapped)
         self.average = copy.deepcopy(task.model).eval().requires_grad_(False)
@@ -76,7 +75,6 @@ class Trainer:
         for name, part in self._stateful().items():
             if name in state:
                 part.load_state_dict(state[name])
-        self.optimizer.param_groups[0].update(betas=tuple(self.settings.betas), weight_decay=self.settings.weight_decay)
         self.position = Position(**state["position"])
 
     def run(self) -> int | None:
@@ -135,7 +133,7 @@ class Trainer:
         settings, position = self.settings, self.position
         torch.manual_seed(hash((settings.seed, position.step, self.accelerator.process_index)))
         means: dict[str, Any] = defaultdict(float)
-        progress = torch.tensor(self.progress, device=self.accelerator.device)
+        progress = torch.full((), self.progress, device=self.accelerator.device)
         for part in range(settings.accumulate):
             batch = self.task.augment(next(batches), self._batch_rng(part))
             with self.accelerator.no_sync(self.wrapped) if part + 1 < settings.accumulate else nullcontext():
@@ -143,14 +141,11 @@ class Trainer:
                 self.accelerator.backward(sum(terms.values()) / settings.accumulate)
             for name, term in terms.items():
                 means[name] += term.detach() / settings.accumulate
-        self.optimizer.param_groups[0]["lr"] = settings.rate_at(position.step, self.progress)
-        self.optimizer.step()
-        self.optimizer.zero_grad()
+        self.optimizers.step(settings.lr_scale(position.step, self.progress), self.accelerator.scaler)
         position.step += 1
         # Early on the average forgets fast, so that short runs do not keep their random start.
-        weight = 1 - min(settings.ema, position.step / (position.step + 20))
-        with torch.no_grad():
-            torch._foreach_lerp_(*self.averaged, weight)
+        decay = min(settings.ema, position.step / (position.step + 20))
+        get_ema_multi_avg_fn(decay)(*self.averaged, None)  # AveragedModel would wait for the device on every step
         return means
 
     def _batch_rng(self, part: int) -> BatchRng:
@@ -159,7 +154,7 @@ class Trainer:
         return BatchRng(generator, self.settings.batch_size, slice(first, first + self.share))
 
     def _stateful(self) -> dict[str, Any]:
-        parts = {"task": self.task, "average": self.average, "optimizer": self.optimizer}
+        parts = {"task": self.task, "average": self.average, "optimizers": self.optimizers}
         return parts if self.accelerator.scaler is None else {**parts, "scaler": self.accelerator.scaler}
 
     def _agree(

@@ -1,10 +1,17 @@
-"""Muon (Jordan 2024) for hidden layers and Adam for the rest. torch's own Muon refuses convolutions."""
+"""The optimisers of a task: by default Muon (Jordan 2024) for hidden layers and AdamW for the rest."""
 
+import inspect
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
+from torch.optim import Optimizer
+
+from unmask.errors import UnmaskError
+from unmask.training.settings import OptimizerSettings, Settings
+from unmask.training.task import Task
 
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 
@@ -24,59 +31,106 @@ def _is_hidden(parameter: Tensor) -> bool:
     return parameter.ndim > 1 and min(parameter.shape[:2]) >= 16
 
 
-class MuonAdam(torch.optim.Optimizer):
-    """Orthogonal updates are scaled to the size of Adam's (Liu 2025), so one learning rate serves both.
-
-    Parameters are updated in groups, since a GPU takes longer to start a small kernel than to run it.
-    """
+class Muon(Optimizer):
+    """Unlike torch's, it takes convolutions. Updates are scaled to the size of Adam's (Liu 2025), to share its rate."""
 
     def __init__(
-        self, task: nn.Module, muon: bool, betas: tuple[float, float], weight_decay: float, bfloat16: bool = False
+        self, params: Iterable[Any], lr: float, momentum: float, weight_decay: float, bfloat16: bool = False
     ) -> None:
-        trained = [parameter for parameter in task.parameters() if parameter.requires_grad]
-        super().__init__(trained, {"lr": 0.0, "muon": muon, "betas": tuple(betas), "weight_decay": weight_decay})
+        super().__init__(params, {"lr": lr, "momentum": momentum, "weight_decay": weight_decay})
         self.bfloat16 = bfloat16
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
-        (group,) = self.param_groups
-        rate, (beta1, beta2) = group["lr"], group["betas"]
-        by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
-        by_age: dict[int, list[Tensor]] = defaultdict(list)
-        moved = [parameter for parameter in group["params"] if parameter.grad is not None]
-        for parameter in moved:
-            state = self.state[parameter]
-            if not state:
-                state.update(mean=torch.zeros_like(parameter), steps=0)
-                if not (_is_hidden(parameter) and group["muon"]):
-                    state["square"] = torch.zeros_like(parameter)
-            state["steps"] += 1
-            (by_age[state["steps"]] if "square" in state else by_shape[parameter.shape]).append(parameter)
-        torch._foreach_lerp_(self._parts(moved, "mean"), self._parts(moved, "grad"), 1 - beta1)
-        if hidden := list(filter(_is_hidden, moved)):
-            torch._foreach_mul_(hidden, 1 - rate * group["weight_decay"])
-        for steps, parameters in by_age.items():
-            self._adam(parameters, rate / (1 - beta1**steps), beta2, steps)
-        for parameters in by_shape.values():
-            self._muon(parameters, rate, beta1)
+        for group in self.param_groups:
+            # Layers of one shape go together, since a GPU takes longer to start a small kernel than to run it.
+            by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
+            for parameter in group["params"]:
+                if parameter.grad is not None:
+                    by_shape[parameter.shape].append(parameter)
+                    if not self.state[parameter]:
+                        self.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
+            for parameters in by_shape.values():
+                self._update(parameters, group["lr"], group["momentum"], group["weight_decay"])
 
-    def _parts(self, parameters: list[Any], name: str) -> list[Tensor]:
-        return [x.grad if name == "grad" else self.state[x][name] for x in parameters]
-
-    def _adam(self, parameters: list[Tensor], rate: float, beta2: float, steps: int) -> None:
-        gradients, means, squares = (self._parts(parameters, name) for name in ("grad", "mean", "square"))
-        torch._foreach_lerp_(squares, torch._foreach_mul(gradients, gradients), 1 - beta2)
-        spreads = torch._foreach_div(squares, 1 - beta2**steps)
-        torch._foreach_sqrt_(spreads)
-        torch._foreach_add_(spreads, 1e-8)
-        torch._foreach_addcdiv_(parameters, means, spreads, -rate)
-
-    def _muon(self, parameters: list[Tensor], rate: float, beta1: float) -> None:
+    def _update(self, parameters: list[Any], lr: float, momentum: float, weight_decay: float) -> None:
+        grads, buffers = [x.grad for x in parameters], [self.state[x]["momentum_buffer"] for x in parameters]
+        torch._foreach_lerp_(buffers, grads, 1 - momentum)
+        torch._foreach_mul_(parameters, 1 - lr * weight_decay)
         # Moving the channels last makes the flattening free for channels-last weights.
-        gradients, means = (
-            torch.stack([x.movedim(1, -1) for x in self._parts(parameters, name)]) for name in ("grad", "mean")
-        )
-        updates = orthogonalize(gradients.lerp_(means, beta1).flatten(2), self.bfloat16)
+        gradients, means = (torch.stack([x.movedim(1, -1) for x in part]) for part in (grads, buffers))
+        updates = orthogonalize(gradients.lerp_(means, momentum).flatten(2), self.bfloat16)
         scale = 0.2 * max(updates.shape[1:]) ** 0.5
         updates = gradients.copy_(updates.reshape(gradients.shape)).movedim(-1, 2)
-        torch._foreach_add_(parameters, updates.unbind(), alpha=-rate * scale)
+        torch._foreach_add_(parameters, updates.unbind(), alpha=-lr * scale)
+
+
+def make_optimizers(
+    parameters: dict[str, Tensor], settings: OptimizerSettings, bfloat16: bool = False
+) -> dict[str, Optimizer]:
+    """Optimisers for named parameters. Only hidden layers decay."""
+    hidden = [item for item in parameters.items() if _is_hidden(item[1])]
+    rest = [item for item in parameters.items() if not _is_hidden(item[1])]
+    optimizers: dict[str, Optimizer] = {}
+    if hidden and settings.muon and settings.optimizer is None:
+        optimizers["muon"] = Muon(hidden, settings.lr, settings.betas[0], settings.weight_decay, bfloat16)
+        hidden = []
+    groups: list[dict[str, Any]] = [{"params": hidden}, {"params": rest, "weight_decay": 0.0}]
+    if not (groups := [group for group in groups if group["params"]]):
+        return optimizers
+    options: dict[str, Any] = {"lr": settings.lr, "betas": tuple(settings.betas), "weight_decay": settings.weight_decay}
+    if settings.optimizer is None:
+        return optimizers | {"adam": torch.optim.AdamW(groups, **options, fused=True)}
+    accepted, bound = inspect.signature(settings.optimizer).parameters, getattr(settings.optimizer, "keywords", {})
+    return {
+        "custom": settings.optimizer(groups, **{x: options[x] for x in options if x in accepted and x not in bound})
+    }
+
+
+class Optimizers:
+    """Those of the model and of the discriminators, stepped together on one schedule."""
+
+    def __init__(self, task: Task, settings: Settings, bfloat16: bool = False) -> None:
+        trained: dict[str, Tensor] = {name: x for name, x in task.named_parameters() if x.requires_grad}
+        theirs = {parameter for module in task.discriminators() for parameter in module.parameters()}
+        if not theirs and any(value is not None for value in settings.discriminator.values()):
+            raise UnmaskError("trainer.discriminator is set, but this task has no discriminator")
+        self.parts: dict[str, Optimizer] = {}
+        for owner, is_theirs in (("model", False), ("discriminator", True)):
+            parameters = {name: x for name, x in trained.items() if (x in theirs) == is_theirs}
+            made = make_optimizers(parameters, settings.for_optimizer(discriminator=is_theirs), bfloat16)
+            self.parts |= {f"{owner}.{kind}": optimizer for kind, optimizer in made.items()}
+        self._configured = [{key: x for key, x in group.items() if key != "params"} for group in self._groups()]
+
+    def step(self, lr_scale: float, scaler: torch.amp.GradScaler | None = None) -> None:
+        """Accelerate's wrapper would change the loss scale between one optimiser and the next, so it is not used."""
+        for group, configured in zip(self._groups(), self._configured, strict=True):
+            group["lr"] = configured["lr"] * lr_scale
+        for optimizer in self.parts.values():
+            if scaler is None:
+                optimizer.step()
+            elif any(x.grad is not None for group in optimizer.param_groups for x in group["params"]):
+                scaler.step(optimizer)
+            optimizer.zero_grad()
+        if scaler is not None:
+            scaler.update()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {name: optimizer.state_dict() for name, optimizer in self.parts.items()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Options stay as configured, since a resumed run may change them."""
+        if state.keys() != self.parts.keys():
+            raise ValueError(f"its optimisers are {', '.join(state)}, not {', '.join(self.parts)}")
+        for name, optimizer in self.parts.items():
+            optimizer.load_state_dict(state[name])
+            # Fused kernels take a moment to be laid out in memory as its parameter is.
+            for parameter, moments in optimizer.state.items():
+                for key, value in moments.items():
+                    if torch.is_tensor(value) and value.ndim > 1 and value.shape == parameter.shape:
+                        moments[key] = torch.empty_like(parameter, dtype=value.dtype).copy_(value)
+        for group, configured in zip(self._groups(), self._configured, strict=True):
+            group.update(configured)
+
+    def _groups(self) -> list[dict[str, Any]]:
+        return [group for optimizer in self.parts.values() for group in optimizer.param_groups]

@@ -1,11 +1,29 @@
 """The `trainer.` keys; conf/train.yaml says what each means."""
 
+import math
 import os
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import torch
 
 from unmask.errors import UnmaskError
+
+# The fraction of the learning rate, by the fraction of the run that is done.
+SCHEDULES: dict[str, Callable[[float], float]] = {
+    "linear": lambda progress: min(1, max(0.02, (1 - progress) / 0.7)),
+    "cosine": lambda progress: (1 + math.cos(math.pi * progress)) / 2,
+    "constant": lambda progress: 1,
+}
+
+
+class OptimizerSettings(NamedTuple):
+    lr: float
+    betas: tuple[float, float]
+    weight_decay: float
+    muon: bool
+    optimizer: Callable[..., torch.optim.Optimizer] | None = None
 
 
 @dataclass(frozen=True)
@@ -22,6 +40,9 @@ class Settings:
     muon: bool = True
     betas: tuple[float, float] = (0.9, 0.99)
     weight_decay: float = 0.05
+    optimizer: Callable[..., torch.optim.Optimizer] | None = None
+    discriminator: Mapping[str, Any] = field(default_factory=dict)
+    schedule: str | Callable[[float], float] = "linear"
     ema: float = 0.995
     precision: str = "auto"
     channels_last: bool = True
@@ -43,6 +64,10 @@ class Settings:
                 raise UnmaskError(f"trainer.{name} must be a {noun} above 0, not {value}")
         if self.precision not in ("auto", "no", "bf16", "fp16"):
             raise UnmaskError(f"trainer.precision must be auto, no, bf16 or fp16, not {self.precision}")
+        if not callable(self.schedule) and self.schedule not in SCHEDULES:
+            raise UnmaskError(f"trainer.schedule must be {', '.join(SCHEDULES)} or a _target_, not {self.schedule}")
+        if unknown := self.discriminator.keys() - set(OptimizerSettings._fields):
+            raise UnmaskError(f"trainer.discriminator has no key {min(unknown)}")
 
     def share_of_batch(self, processes: int) -> int:
         """Examples per forward pass. The batch size is the whole step's, however many processes share it."""
@@ -61,6 +86,11 @@ class Settings:
             return self.workers
         return 0 if device.type == "cpu" else min(8, os.cpu_count() or 1)
 
-    def rate_at(self, step: int, progress: float) -> float:
-        """Warm up, hold, then fall in a straight line over the last 70%."""
-        return self.lr * min(1, (step + 1) / self.warmup) * min(1, max(0.02, (1 - progress) / 0.7))
+    def for_optimizer(self, discriminator: bool = False) -> OptimizerSettings:
+        shared = OptimizerSettings(self.lr, self.betas, self.weight_decay, self.muon, self.optimizer)
+        own = {key: value for key, value in self.discriminator.items() if value is not None}
+        return shared._replace(**own) if discriminator else shared
+
+    def lr_scale(self, step: int, progress: float) -> float:
+        schedule = self.schedule if callable(self.schedule) else SCHEDULES[self.schedule]
+        return min(1, (step + 1) / self.warmup) * schedule(progress)

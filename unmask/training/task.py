@@ -2,7 +2,7 @@
 
 import functools
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from unmask.errors import UnmaskError
 from unmask.training.data.batch_augment import BatchRng
 
 Example = dict[str, np.ndarray]
@@ -33,6 +34,13 @@ class Task(nn.Module):
 
     model: Any  # an nn.Module with `save_pretrained` and `from_pretrained`
 
+    def discriminators(self) -> list[nn.Module]:
+        """The modules that `trainer.discriminator` optimises."""
+        return []
+
+    def calibrate(self, examples: Examples) -> None:
+        """Fill weights in place from the training examples. Called once, on the device, before a run's first step."""
+
     def augment(self, batch: Batch, rng: BatchRng) -> Batch:
         """A training batch with whatever is drawn on the device, anew each time that an example is used."""
         return batch
@@ -44,6 +52,13 @@ class Task(nn.Module):
     def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
         """Mean scores, among them `error` (lower is better), and (N, 3, H, W) pictures for the sample grid."""
         raise NotImplementedError
+
+
+def check_weights(weights: Iterable[str], names: Iterable[str]) -> None:
+    """Refuse a loss weight that no term reads."""
+    known = list(names)
+    if unknown := [name for name in weights if name not in known]:
+        raise UnmaskError(f"this task has no loss term {' or '.join(unknown)}; its terms are {', '.join(known)}")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,57 @@
+"""What a new run takes from `init=`."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor, nn
+
+from unmask.io.hub import locate
+from unmask.io.stored import CONFIG, SHIPPED, loading
+from unmask.training.checkpoints import Checkpoints
+from unmask.training.task import Examples, Task
+
+
+def initial_model(model: Any, init: str) -> Any:
+    """The stored model in place of the recipe's, unless the recipe's is of another class and can start from it."""
+    source = None if init == "shipped" else init
+    if hasattr(model, "start_from") and _architecture(source or SHIPPED / model.shipped) != type(model).__name__:
+        model.start_from(source)
+        return model
+    return type(model).from_pretrained(source)
+
+
+def initialize_task(task: Task, examples: Examples, init: str | None) -> None:
+    """Take the modules beside the model from the run `init`, where they fit; calibrate unless all of them did."""
+    state = Checkpoints(Path(init, "checkpoints").expanduser(), keep=1).load_latest() if init else None
+    stored = state["task"] if state else {}
+    modules = {name: module for name, module in _modules(task) if name != "model" and module.state_dict()}
+    found = {name: _weights_of(name, stored) for name in modules}
+    fitting = [name for name, module in modules.items() if _shapes(found[name]) == _shapes(module.state_dict())]
+    if not fitting or len(fitting) < len(modules):
+        task.calibrate(examples)
+    for name in fitting:
+        modules[name].load_state_dict(found[name])
+
+
+def _architecture(source: str | Path) -> str | None:
+    folder = locate(source, [CONFIG])
+    with loading("model", folder):
+        return json.loads((folder / CONFIG).read_bytes()).get("architecture")
+
+
+def _modules(parent: nn.Module, prefix: str = "") -> Iterator[tuple[str, nn.Module]]:
+    for name, child in parent.named_children():
+        if isinstance(child, nn.ModuleDict | nn.ModuleList):
+            yield from _modules(child, f"{prefix}{name}.")
+        else:
+            yield prefix + name, child
+
+
+def _weights_of(name: str, stored: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {key.removeprefix(f"{name}."): value for key, value in stored.items() if key.startswith(f"{name}.")}
+
+
+def _shapes(tensors: Mapping[str, Tensor]) -> dict[str, tuple[int, ...]]:
+    return {name: tuple(value.shape) for name, value in tensors.items()}

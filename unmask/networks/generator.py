@@ -1,6 +1,6 @@
 """The two-stage generator: a coarse stage finds the face's structure, a refining stage draws its detail."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -17,12 +17,32 @@ class Draft(NamedTuple):
     noisy: Tensor  # (N, 3, size / 2, size / 2): the face plus sigma times unit noise
     sigma: Tensor  # (N,); infinite where there is no draft
 
+    def hint(self, layer: nn.Module | None, holes: Tensor) -> Tensor | float:
+        """What a generator's `layer` for drafts, if it has one, adds to its coarse stage's stem."""
+        if layer is None:
+            return 0
+        trust = F.avg_pool2d(holes, 2) / (1 + self.sigma.view(-1, 1, 1, 1) ** 2)
+        return layer(torch.cat([self.noisy * trust, trust], 1))
+
+
+class Features(NamedTuple):
+    middle: Tensor  # at 1/16 of the frame
+    fine: Tensor  # at 1/8
+
+
+def _in_turn(x: Tensor, *layers: nn.Module) -> Tensor:
+    for layer in layers:
+        x = layer(x)
+    return x
+
 
 class CoarseStage(nn.Module):
     """A U-Net from 1/8 to 1/32 of the frame. Wide layers on small grids are what CPUs run best."""
 
     def __init__(self, size: int, widths: Sequence[int], dilations: Sequence[int], kind: str, normalised: bool) -> None:
         super().__init__()
+        if size % 32:
+            raise ValueError(f"size must be a multiple of 32, not {size}")
         fine, middle, deep = widths
         self.stem = conv(4, fine, 4, 4, gain=2)
         self.position = nn.Parameter(0.1 * torch.randn(1, fine, size // 8, size // 8))
@@ -36,13 +56,17 @@ class CoarseStage(nn.Module):
         self.decode_fine = Residual(fine)
         self.head = nn.Sequential(conv(fine, 48, gain=0.05), nn.PixelShuffle(4))
 
-    def forward(self, known: Tensor, holes: Tensor, hint: Tensor | float = 0) -> tuple[Tensor, Tensor]:
+    def forward(self, known: Tensor, holes: Tensor, hint: Tensor | float = 0) -> tuple[Tensor, Features]:
         """The fill at half size, and the features that it was drawn from. `hint` is added to the stem's output."""
-        stem = self.stem(F.avg_pool2d(torch.cat([known, holes], 1), 2)) + hint
-        fine = self.encode_fine(stem + self.position.to(stem.dtype))
-        middle = self.encode_middle(fine)
-        features = self.decode_fine(fine + self.decode_middle(middle + self.bottleneck(middle)))
-        return self.head(features), features
+        features = self.features(self.stem(F.avg_pool2d(torch.cat([known, holes], 1), 2)) + hint)
+        return self.head(features.fine), features
+
+    def features(self, stem: Tensor, run: Callable[..., Tensor] = _in_turn) -> Features:
+        """The U-Net on its stem's output. `run(x, *layers)` applies layers, so that a caller can modulate them."""
+        fine = run(stem + self.position.to(stem.dtype), self.encode_fine)
+        middle = run(fine, *self.encode_middle)
+        middle = middle + run(middle, *self.bottleneck)
+        return Features(middle, run(fine + run(middle, *self.decode_middle), self.decode_fine))
 
 
 class RefiningStage(nn.Module):
@@ -88,8 +112,6 @@ class Generator(StoredNetwork):
             normalised=normalised,
             takes_drafts=takes_drafts,
         )
-        if size % 32:
-            raise ValueError(f"size must be a multiple of 32, not {size}")
         self.size = size
         self.coarse = CoarseStage(size, coarse_widths, dilations, attention, normalised)
         self.refining = RefiningStage(refining_widths, coarse_widths[0])
@@ -103,13 +125,9 @@ class Generator(StoredNetwork):
         Only every `every`th image gets a result, since training can afford more coarse fills than refined ones.
         """
         known = torch.where(holes > 0.5, 0, images)
-        hint: Tensor | float = 0
-        if draft and self.from_draft:
-            trust = F.avg_pool2d(holes, 2) / (1 + draft.sigma.view(-1, 1, 1, 1) ** 2)
-            hint = self.from_draft(torch.cat([draft.noisy * trust, trust], 1))
-        small, features = self.coarse(known, holes, hint)
+        small, features = self.coarse(known, holes, draft.hint(self.from_draft, holes) if draft else 0)
         known, holes = known[::every], holes[::every]
         fill = F.interpolate(small[::every].float(), scale_factor=2, mode="bilinear")
         if refine:
-            fill = fill + self.refining(fuse(known, fill, holes), holes, features[::every])
+            fill = fill + self.refining(fuse(known, fill, holes), holes, features.fine[::every])
         return small, fuse(known, fill, holes)

@@ -1,10 +1,10 @@
 """Where networks run, and in which precision."""
 
 import functools
+import itertools
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Protocol, runtime_checkable
+from contextlib import contextmanager, nullcontext
 
 import cv2
 import numpy as np
@@ -21,9 +21,9 @@ def pick_device(name: str = "auto") -> torch.device:
     """CUDA (this process's own GPU under a launcher), else Apple's MPS, else the CPU."""
     if name == "auto" and launched_on_cpu():
         return torch.device("cpu")
+    if name in ("auto", "cuda") and torch.cuda.is_available():
+        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")) % torch.cuda.device_count())
     if name == "auto":
-        if torch.cuda.is_available():
-            return torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")) % torch.cuda.device_count())
         return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
     try:
         return torch.empty(0, device=name).device
@@ -36,19 +36,27 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     """Emulated bfloat16 is slower than float32, so only native support counts."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
 
 
-@runtime_checkable
-class Quantizable(Protocol):
-    def quantize(self, device: torch.device, dtype: torch.dtype) -> None: ...
+@contextmanager
+def full_float32() -> Iterator[None]:
+    """Forbid TF32, which keeps 10 bits of a float32's 23. cuDNN's convolutions use it by default."""
+    backends = (torch.backends.cudnn.conv, torch.backends.cuda.matmul)  # type: ignore[attr-defined]
+    before = [backend.fp32_precision for backend in backends]
+    try:
+        for backend in backends:
+            backend.fp32_precision = "ieee"
+        yield
+    finally:
+        for backend, precision in zip(backends, before, strict=True):
+            backend.fp32_precision = precision
 
 
 def fold_batch_norms(network: nn.Module) -> None:
     """For inference: merge each batch norm into the convolution declared just before it."""
     for parent in list(network.modules()):
-        children = list(parent.named_children())
-        for (conv_name, convolution), (norm_name, norm) in zip(children, children[1:], strict=False):  # noqa: RUF007
+        for (conv_name, convolution), (norm_name, norm) in itertools.pairwise(list(parent.named_children())):
             if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                 setattr(parent, conv_name, fuse_conv_bn_eval(convolution, norm))
                 setattr(parent, norm_name, nn.Identity())
@@ -68,7 +76,7 @@ def half_the_cores() -> Iterator[None]:
 
 
 class Runtime:
-    """Tuned is channels-last, with batch norms folded, in bfloat16 and int8 where native. Untuned is float32."""
+    """Tuned is channels-last, with batch norms folded, in bfloat16 where native. Untuned is float32."""
 
     def __init__(self, device: str = "auto", tuned: bool = True) -> None:
         self.device, self.tuned = pick_device(device), tuned
@@ -79,8 +87,6 @@ class Runtime:
         """Make a network ready for inference, in place."""
         network.eval().requires_grad_(False)
         if self.tuned:
-            if isinstance(network, Quantizable):
-                network.quantize(self.device, self.dtype)
             fold_batch_norms(network)
         return network.to(self.device, self.dtype, memory_format=self.layout)  # type: ignore[call-overload]
 
@@ -91,5 +97,6 @@ class Runtime:
     @contextmanager
     def inference(self) -> Iterator[None]:
         mixed = self.dtype != torch.float32
-        with torch.no_grad(), torch.autocast(self.device.type, torch.bfloat16, enabled=mixed):
+        precision = nullcontext() if self.tuned else full_float32()
+        with torch.no_grad(), torch.autocast(self.device.type, torch.bfloat16, enabled=mixed), precision:
             yield

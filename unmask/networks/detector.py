@@ -9,7 +9,6 @@ from torch.nn import functional as F
 
 from unmask.io.stored import StoredNetwork
 from unmask.networks.trunk import ResNetTrunk, conv_norm
-from unmask.networks.trunk_int8 import quantized
 
 STRIDE = 8
 SIDE_MULTIPLE = 32
@@ -31,7 +30,7 @@ class DetectorNetwork(StoredNetwork):
         """The neck's width is by default one and a half times the trunk's."""
         super().__init__(width=width, blocks=blocks, neck=neck)
         neck = neck or 3 * width // 2
-        self.trunk: nn.Module = ResNetTrunk(width, blocks)
+        self.trunk = ResNetTrunk(width, blocks)
         self.from_middle, self.from_deep = conv_norm(2 * width, neck, 1), conv_norm(4 * width, neck, 1)
         self.context = nn.Sequential(nn.AvgPool2d(2), conv_norm(neck, neck), conv_norm(neck, neck, dilation=2))
         self.deep, self.middle = conv_norm(neck, neck), conv_norm(neck, neck)
@@ -40,12 +39,9 @@ class DetectorNetwork(StoredNetwork):
         nn.init.normal_(self.head.weight, std=0.005)
         self.head.bias.data.zero_()[0] = -4.5  # nearly every cell is background
 
-    def quantize(self, device: torch.device, dtype: torch.dtype) -> None:
-        self.trunk = quantized(self.trunk, device, dtype)
-
     def forward(self, images: Tensor) -> Tensor:
         """(N, 3, H, W), sides multiples of 32, to raw outputs (N, H / 8, W / 8, 18) for `decode`."""
-        middle, deep = self.trunk(images, finest=1)
+        _, middle, deep = self.trunk(images)
         deep = self.from_deep(deep)
         deep = self.deep(deep + F.interpolate(self.context(deep), scale_factor=2))
         middle = self.middle(self.from_middle(middle) + F.interpolate(deep, scale_factor=2))

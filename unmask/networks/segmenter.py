@@ -1,4 +1,4 @@
-"""The face model: from one crop, the mask's outline, the 68 landmarks under it and how it is worn."""
+"""The segmenter: from one crop, the mask's outline, the 68 landmarks under it and how it is worn."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,7 +9,6 @@ from torch.nn import functional as F
 
 from unmask.io.stored import StoredNetwork
 from unmask.networks.trunk import ResNetTrunk, conv_norm
-from unmask.networks.trunk_int8 import quantized
 
 
 class Segmented(NamedTuple):
@@ -28,7 +27,7 @@ class Segmenter(StoredNetwork):
         """With `knows_stickers` it also tells a pasted mask from a worn one."""
         super().__init__(size=size, width=width, blocks=blocks, knows_stickers=knows_stickers)
         self.size = size
-        self.trunk: nn.Module = ResNetTrunk(width, blocks)
+        self.trunk = ResNetTrunk(width, blocks)
         self.context = nn.Sequential(conv_norm(4 * width, 2 * width), conv_norm(2 * width, 2 * width, dilation=2))
         self.middle = nn.Sequential(conv_norm(2 * width, 2 * width))
         self.narrow = conv_norm(2 * width, width, 1)
@@ -37,9 +36,6 @@ class Segmenter(StoredNetwork):
         self.heatmaps = nn.Conv2d(2 * width, 68, 1)
         self.wear = nn.Linear(2 * width, 3)
         self.sticker = nn.Linear(2 * width, 1) if knows_stickers else None
-
-    def quantize(self, device: torch.device, dtype: torch.dtype) -> None:
-        self.trunk = quantized(self.trunk, device, dtype)
 
     def forward(self, images: Tensor) -> Segmented:
         fine, middle, deep = self.trunk(images)

@@ -1,4 +1,7 @@
-"""The first three stages of a ResNet, under timm's parameter names so that its ImageNet weights load."""
+"""The first three stages of a ResNet, under timm's parameter names so that its ImageNet weights load.
+
+Not taken from timm or torchvision: importing either takes as long again as torch, before every first photo.
+"""
 
 from collections.abc import Sequence
 
@@ -34,12 +37,12 @@ class ResNetTrunk(nn.Module):
             )
         )
 
-    def forward(self, images: Tensor, finest: int = 0) -> list[Tensor]:
-        """Features at strides 4, 8 and 16, from the `finest`th on."""
+    def forward(self, images: Tensor) -> list[Tensor]:
+        """Features at strides 4, 8 and 16."""
         stem = F.relu(F.max_pool2d(self.bn1(self.conv1(GAIN * images + OFFSET)), 3, 2, 1), inplace=True)
         fine = self.layer1(stem)
         middle = self.layer2(fine)
-        return [fine, middle, self.layer3(middle)][finest:]
+        return [fine, middle, self.layer3(middle)]
 
 
 def conv_norm(inputs: int, outputs: int, kernel: int = 3, dilation: int = 1) -> nn.Sequential:

@@ -61,7 +61,7 @@ def test_random_scenes_agree_with_the_definition_and_scikit_learn(seed):
     matrix = confusion_matrix(truth, kept, labels=[*LABELS, "none"])
     matrix[-1, -1] = 0
     assert scores.confusion == matrix.tolist()
-    expected = np.transpose(precision_recall_fscore_support(truth, kept, labels=LABELS))
+    expected = np.transpose(precision_recall_fscore_support(truth, kept, labels=LABELS, average=None))
     for (label, ours), theirs in zip(scores.classes.items(), expected, strict=True):
         assert (ours.precision, ours.recall, ours.f1, ours.labelled) == pytest.approx(theirs)
         assert ours.ap50 == pytest.approx(average_precision(truth[guess == label] == label, ours.labelled))

@@ -28,15 +28,16 @@ def published(tmp_path, monkeypatch):
 
 def test_a_download_is_checked_then_kept(published, tmp_path):
     published.append(b"weigh")
-    with pytest.raises(registry.MissingWeightsError, match="SHA-256"):
+    with pytest.raises(registry.MissingWeightsError, match="SHA-256") as raised:
         registry.fetch("toy")
+    assert not isinstance(raised.value, registry.DownloadError)  # which is the one that tests skip on
     assert list((tmp_path / "cache").iterdir()) == []
     published.append(b"weights")
     assert registry.fetch("toy").read_bytes() == registry.fetch("toy").read_bytes() == b"weights"
 
 
 def test_without_a_network_the_message_says_how_to_supply_the_file(published):
-    with pytest.raises(registry.MissingWeightsError, match=r"publisher.invalid/toy as toy.bin.*weights_dir="):
+    with pytest.raises(registry.DownloadError, match=r"publisher.invalid/toy as toy.bin.*weights_dir="):
         registry.fetch("toy")
 
 

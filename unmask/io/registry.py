@@ -18,6 +18,10 @@ class MissingWeightsError(UnmaskError):
     """Weights that cannot be had; the message says how to supply them."""
 
 
+class DownloadError(MissingWeightsError):
+    """The publisher cannot be reached. A file with the wrong checksum is not this."""
+
+
 @dataclass(frozen=True)
 class Weights:
     """`filename` is its name in a user's folder; `source` is a hub repository or an address."""
@@ -91,7 +95,7 @@ def fetch(name: str, weights_dir: str | Path | None = None) -> Path:
         return _checked(_from_hub(weights), weights) if weights.on_hub else _from_address(weights)
     except (OSError, HTTPException) as error:
         origin = f"model.safetensors from the hub's {weights.source}" if weights.on_hub else weights.source
-        raise MissingWeightsError(
+        raise DownloadError(
             f"could not download {weights.title}: save {origin} as {weights.filename} in a folder, "
             f"and name it with weights_dir= or {WEIGHTS_DIR_VARIABLE}"
         ) from error

@@ -2,7 +2,7 @@
 
     UNMASK_WEIGHTS_DIR=../shared/weights python benchmarks/detector_comparison.py data
 
-data/face-free comes from detector_face_free.py. The general detectors get their classes from the face model,
+data/face-free comes from detector_face_free.py. The general detectors get their classes from the segmenter,
 which is left out of their time.
 """
 

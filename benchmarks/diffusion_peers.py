@@ -49,7 +49,7 @@ def diffusers_repaint(prior, images, holes):
 
 def deepinv_ddrm(prior, images, holes):
     schedule = Schedule(prior.alphas, 20)
-    sigmas = [spread / signal for signal, spread in map(schedule.scales, range(20))]
+    sigmas = [sigma_t / alpha_t for alpha_t, sigma_t in map(schedule.scales, range(20))]
 
     def denoise(u, sigma):
         level = sigmas.index(sigma)

@@ -217,3 +217,22 @@ def test_the_real_scenes_have_their_published_counts_and_a_fixed_split(shared_da
     counts = Counter(label for photo in photos for label in photo.labels)
     assert counts == dict(zip(LABELS, (2138, 534, 85), strict=True))
     assert [len(side) for side in held_out(photos)] == [412, 125]  # the shipped detector was trained on this split
+
+
+def test_the_named_yaml_gives_the_classes_and_unnamed_rivals_are_refused(tmp_path):
+    put(tmp_path / "images/a.jpg")
+    put(tmp_path / "labels/a.txt", "0 0.5 0.5 0.2 0.2")
+    put(tmp_path / "another.yaml", "names: [without_mask]")
+    put(tmp_path / "data.yaml", "names: [with_mask]")
+    assert read_labels(tmp_path, tmp_path / "data.yaml")[0].labels == ["with_mask"]
+    with pytest.raises(UnmaskError, match=r"another\.yaml and .*data\.yaml list different classes"):
+        read_labels(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.xml"])
+def test_boxes_in_fractions_are_refused_where_pixels_are_due(tmp_path, name):
+    faces = [("with_mask", 0.1, 0.1, 0.3, 0.5)]
+    put(tmp_path / "a.jpg")
+    put(tmp_path / name, coco({"a.jpg": faces}) if name == "a.json" else voc(faces))
+    with pytest.raises(UnmaskError, match=f"{name}: .* fractions"):
+        read_labels(tmp_path)

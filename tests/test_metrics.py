@@ -42,7 +42,7 @@ FLAT = np.full((200, 200, 3), 90, np.uint8)
 def weights_or_skip(name):
     try:
         return registry.fetch(name)
-    except registry.MissingWeightsError as error:
+    except registry.DownloadError as error:
         pytest.skip(str(error))
 
 
@@ -66,6 +66,17 @@ def test_psnr_and_ssim_match_scikit_image(seed, height, width):
     psnr = peak_signal_noise_ratio(truth, result)
     assert pixelwise.psnr(result, truth) == pytest.approx(psnr, abs=1e-4)
     assert pixelwise.psnr(result, truth, hole) == pytest.approx(psnr + 10 * math.log10(hole.mean()), abs=1e-4)
+
+
+def test_floats_from_0_to_1_score_as_their_8_bit_picture():
+    result, truth, hole = damaged(0, 96, 96)
+    for metric in (pixelwise.psnr, pixelwise.mae, pixelwise.ssim):
+        expected = metric(result, truth, hole)
+        assert metric(result / 255, truth / 255, hole) == metric(result / np.float32(255), truth, hole) == expected
+    np.testing.assert_array_equal(face_features(truth / 255), face_features(truth))
+    for outside in (result / 127.5 - 1, result.astype(float)):
+        with pytest.raises(UnmaskError):
+            pixelwise.psnr(outside, truth)
 
 
 def test_closed_forms_and_stated_reasons():

@@ -61,6 +61,24 @@ def test_labels_say_which_photos_wear_a_mask(root):
         read(root, "\n".join(lines[1:]), "labels")
 
 
+def labelled(root, labels, header="", separator=","):
+    rows = [[name, str(n), x] for name in ("Ada_Byron", "Zoë", "Bo") for n, x in zip((1, 2, 10), labels, strict=True)]
+    return read(root, "\n".join([header, *map(separator.join, rows)]), "labels").mask_types[:3]
+
+
+def test_labels_may_be_flags_or_several_words(root):
+    assert labelled(root, ["1", "0", "FALSE"], "person,photo,masked") == ["masked", None, None]
+    assert labelled(root, ["TRUE", "0", "yes"], "person,photo,is_unmasked") == [None, "masked", None]
+    assert labelled(root, ["surgical blue", "not masked", "no mask"], separator=" ") == ["surgical blue", None, None]
+    assert labelled(root, ["N 95", "no valve", "without_mask"], separator=" ") == ["N 95", "no valve", None]
+
+
+@pytest.mark.parametrize("labels", [["0", "1", "2"], ["cloth", "none", "NA"]])
+def test_a_label_that_may_or_may_not_be_a_mask_is_refused(root, labels):
+    with pytest.raises(UnmaskError, match=r"line 4 of .*no-mask"):
+        labelled(root, labels)
+
+
 def test_without_a_file_every_pair_comes_once_up_to_the_limit(root, monkeypatch):
     assert sorted(map(tuple, np.sort(read_people(root).pairs).tolist())) == list(itertools.combinations(range(9), 2))
     monkeypatch.setattr("unmask.recognition.people.MOST_PAIRS", 5)

@@ -66,13 +66,13 @@ def read_labels(
     return list(filter(None, prefetch_map(check, [name for name in pictures.paths if name in entries])))
 
 
-def held_out(photos: Sequence[LabelledPhoto], share: float = 0.2) -> tuple[list[LabelledPhoto], list[LabelledPhoto]]:
+def held_out(photos: Sequence[LabelledPhoto], fraction: float = 0.2) -> tuple[list[LabelledPhoto], list[LabelledPhoto]]:
     """(kept, set aside). A photo's side depends on its file's stem alone, so it never changes as a set grows."""
-    if not 0 <= share <= 1:
-        raise UnmaskError(f"the held-out share must lie between 0 and 1, not {share}")
+    if not 0 <= fraction <= 1:
+        raise UnmaskError(f"the held-out fraction must lie between 0 and 1, not {fraction}")
     sides: tuple[list[LabelledPhoto], list[LabelledPhoto]] = ([], [])
     for photo in photos:
-        sides[zlib.crc32(photo.path.stem.encode(errors="surrogateescape")) < share * 2**32].append(photo)
+        sides[zlib.crc32(photo.path.stem.encode(errors="surrogateescape")) < fraction * 2**32].append(photo)
     return sides
 
 
@@ -84,11 +84,12 @@ def _read_entries(labels: Path, pictures: Pictures) -> list[Entry]:
     def files(suffix: str) -> list[Path]:
         return [path for path in found if path.suffix.lower() == suffix and path.is_file()]
 
-    if labels.is_file() and labels.suffix.lower() in (".yaml", ".yml"):  # a YOLO set goes by its data.yaml
-        labels = labels.parent
+    data_yaml = labels if labels.is_file() and labels.suffix.lower() in (".yaml", ".yml") else None
+    labels = labels.parent if data_yaml else labels
     visible = (path for path in labels.rglob("*") if "/." not in f"/{path.relative_to(labels).as_posix()}")
     found = [labels] if labels.is_file() else sorted(visible)
-    entries = read_voc(files(".xml")) or read_coco(files(".json")) or read_yolo(files(".txt"), pictures.has)
+    entries = [] if data_yaml else read_voc(files(".xml")) or read_coco(files(".json"))
+    entries = entries or read_yolo(files(".txt"), pictures.has, data_yaml)
     if not entries:
         raise UnmaskError(f"there are no Pascal VOC, COCO or YOLO labels in {labels}")
     return entries
@@ -128,6 +129,9 @@ def _checked(name: str, path: Path, size: np.ndarray, entry: Entry, meanings: di
     if (empty := (boxes[:, 2:] <= boxes[:, :2]).any(1)).any():
         corners = ", ".join(f"{value:g}" for value in stated[empty][0])
         raise UnmaskError(f"{entry.source}: the box ({corners}) has no area inside {path.name} ({size[0]}x{size[1]})")
+    if not entry.relative and (tiny := (stated <= 2).all(1)).any():
+        corners = ", ".join(f"{value:g}" for value in stated[tiny][0])
+        raise UnmaskError(f"{entry.source}: the box ({corners}) looks like fractions of the picture; give it in pixels")
     return LabelledPhoto(name, path, boxes, [label for label in labels if label is not None])
 
 

@@ -17,7 +17,7 @@ class Entry:
     boxes: list[Box]  # x0, y0, x1, y1
     classes: list[str]
     size: tuple[float, float] = (0, 0)  # the width and height that the file states, if it does
-    relative: bool = False  # whether boxes are shares of the picture's sides
+    relative: bool = False  # whether boxes are fractions of the picture's sides
 
 
 def number(text: object, where: str) -> float:

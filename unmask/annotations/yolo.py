@@ -15,10 +15,13 @@ _FOLDERS_ABOVE = 3  # from labels/train/ up to the set's own folder
 _LABEL_ROW = re.compile(rb"^\s*\d+([ \t]+[-+.\deE]+){4}", re.MULTILINE)
 
 
-def read_yolo(files: list[Path], is_picture: Callable[[str], bool]) -> list[Entry]:
+def read_yolo(files: list[Path], is_picture: Callable[[str], bool], data_yaml: Path | None = None) -> list[Entry]:
     """The entries of those files that are named after a picture or hold label rows; sets ship other text too."""
     files = [path for path in files if is_picture(path.stem) or _LABEL_ROW.search(path.read_bytes())]
-    names = {folder: _class_names(folder) for folder in {path.parent for path in files}}
+    chosen = _names_in(data_yaml) if data_yaml else {}
+    if data_yaml and not chosen:
+        raise UnmaskError(f"{data_yaml} has no `names`, so it is not a YOLO set's data.yaml")
+    names = {folder: chosen or _class_names(folder) for folder in {path.parent for path in files}}
     return [_entry(path, names[path.parent]) for path in files]
 
 
@@ -38,16 +41,21 @@ def _box(values: list[float], where: str) -> Box:
         raise UnmaskError(f"{where}: expected 'class x_centre y_centre width height', found {len(values) + 1} fields")
     x, y, width, height = values[:4]
     if max(x, y, width, height) > 2:
-        raise UnmaskError(f"{where}: YOLO boxes are shares of the picture from 0 to 1, but these look like pixels")
+        raise UnmaskError(f"{where}: YOLO boxes are fractions of the picture from 0 to 1, but these look like pixels")
     return x - width / 2, y - height / 2, x + width / 2, y + height / 2
 
 
 def _class_names(folder: Path) -> dict[str, str]:
     """Index to name, from the nearest file that lists them. Without one, the indices are the names."""
     for place in [folder.absolute(), *folder.absolute().parents][:_FOLDERS_ABOVE]:
-        for path in (path for pattern in _NAME_FILES for path in sorted(place.glob(pattern))):
-            if not path.name.startswith(".") and (names := _names_in(path)):
-                return names
+        paths = (path for pattern in _NAME_FILES for path in sorted(place.glob(pattern)))
+        if lists := {path: names for path in paths if not path.name.startswith(".") and (names := _names_in(path))}:
+            first = next(iter(lists))
+            if other := next((path for path in lists if lists[path] != lists[first]), None):
+                raise UnmaskError(
+                    f"{first} and {other} list different classes; give the right .yaml as the labels, or move one away"
+                )
+            return lists[first]
     return {}
 
 

@@ -109,10 +109,10 @@ def _ranked(faces: Found) -> dict[str, torch.Tensor]:
 def _under_each_label(faces: Found) -> Found:
     """As in COCO's practice, a face in doubt competes in each class that it may belong to."""
     return [
-        face | {"label": label, "score": face["score"] * chance}
+        face | {"label": label, "score": face["score"] * probability}
         for face in faces
-        for label, chance in face.get("chances", {face["label"]: 1}).items()
-        if label == face["label"] or face["score"] * chance >= LOWEST_SCORE
+        for label, probability in face.get("chances", {face["label"]: 1}).items()
+        if label == face["label"] or face["score"] * probability >= LOWEST_SCORE
     ]
 
 

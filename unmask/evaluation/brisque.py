@@ -11,6 +11,7 @@ from piq.functional import imresize, rgb2yiq
 
 from unmask.conventions import Pixels
 from unmask.evaluation.catalog import Score
+from unmask.evaluation.inputs import as_pixels
 
 _MIN_SIDE = 14  # the 7 px window, at half scale
 
@@ -29,7 +30,7 @@ class Brisque:
         height, width = pixels.shape[:2]
         if min(height, width) < _MIN_SIDE:
             return f"smaller than {_MIN_SIDE} px"
-        grey = rgb2yiq(torch.tensor(pixels).permute(2, 0, 1)[None].float())[:, :1].round()
+        grey = rgb2yiq(torch.tensor(as_pixels(pixels)).permute(2, 0, 1)[None].float())[:, :1].round()
         if grey.min() == grey.max():
             return "the picture is flat"
         try:

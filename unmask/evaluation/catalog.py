@@ -36,7 +36,7 @@ METRICS = {
         True,
         2,
         "dB over the three channels, peak 255. Where only the hole changes, whole-image PSNR is hole PSNR minus "
-        "10 log10(hole share), so a looser crop raises it for free.",
+        "10 log10(hole fraction), so a looser crop raises it for free.",
     ),
     "ssim": Metric(
         "SSIM",

@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 
 from unmask.conventions import Pixels
+from unmask.evaluation.inputs import as_pixels
 from unmask.io.pickled import read_tensors
 
 
@@ -48,4 +49,4 @@ class Dinov2Features:
 
 
 def _batch(pictures: Sequence[Pixels], device: str) -> torch.Tensor:
-    return torch.from_numpy(np.stack(pictures)).to(device).permute(0, 3, 1, 2)
+    return torch.from_numpy(np.stack(list(map(as_pixels, pictures)))).to(device).permute(0, 3, 1, 2)

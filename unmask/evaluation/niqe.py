@@ -9,6 +9,7 @@ from scipy.special import gamma
 
 from unmask.conventions import Pixels
 from unmask.evaluation.catalog import Score
+from unmask.evaluation.inputs import as_pixels
 
 FEATURES = 36
 SIGNED_FEATURES = np.isin(np.arange(FEATURES) % 18, [3, 7, 11, 15])  # the means; shapes and scales are positive
@@ -46,7 +47,7 @@ def block_features(pixels: Pixels, block: int) -> np.ndarray:
     if min(pixels.shape[:2]) < block:
         return np.empty((0, FEATURES))
     height, width = (side - side % 2 for side in pixels.shape[:2])
-    grey = np.rint(pixels[:height, :width] @ _MATLAB_GREY)
+    grey = np.rint(as_pixels(pixels)[:height, :width] @ _MATLAB_GREY)
     halved = cv2.sepFilter2D(grey, -1, _MATLAB_HALVING, _MATLAB_HALVING, anchor=(3, 3), borderType=cv2.BORDER_REFLECT)
     # Corners at half scale, spread evenly: blocks overlap a little where they do not divide the side.
     tops, lefts = (np.linspace(0, (n - block) // 2, math.ceil(n / block)).round().astype(int) for n in (height, width))

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import cv2
 import numpy as np
+import torch
 
-from unmask.conventions import Mask, Pixels
+from unmask.conventions import Mask, Pixels, to_pixels, to_signed
 from unmask.errors import UnmaskError
+from unmask.inpainters.flat import mean_colour
 from unmask.io.files import comparable, find_images
 from unmask.io.images import read_mask, read_pixels
 
@@ -63,10 +64,9 @@ def name_methods(folders: Sequence[Path]) -> dict[str, Path]:
 
 
 def flat_fill(pixels: Pixels, hole: Mask) -> Pixels:
-    """Fill the hole with the mean colour outside it."""
-    filled = pixels.copy()
-    filled[hole] = 128 if hole.all() else np.rint(cv2.mean(pixels, (~hole).view(np.uint8))[:3])
-    return filled
+    """`method=flat` on the whole picture."""
+    colour = mean_colour(to_signed(torch.tensor(pixels[None])), torch.tensor(hole[None, None]).float())
+    return np.where(hole[..., None], to_pixels(colour)[0], pixels)
 
 
 class Cases:

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from unmask.conventions import Mask, Pixels, to_signed
 from unmask.evaluation.catalog import Score
+from unmask.evaluation.inputs import as_pixels
 from unmask.evaluation.pixelwise import EMPTY_HOLE
 from unmask.networks.perceptual import lpips_heads
 
@@ -71,6 +72,7 @@ class Lpips:
     @torch.inference_mode()
     def __call__(self, results: Sequence[Pixels], truth: Pixels, hole: Mask | None) -> list[tuple[Score, Score]]:
         """For each result, the distance over the whole picture and over the hole."""
+        results, truth = list(map(as_pixels, results)), as_pixels(truth)
         size = truth.shape[:2]
         if min(size) < _MIN_SIDE or size[0] * size[1] > _MAX_PIXELS:
             return [(f"needs pictures from {_MIN_SIDE} px to {_MAX_PIXELS / 1e6} megapixels",) * 2] * len(results)

@@ -10,6 +10,7 @@ from torchmetrics.functional.image import structural_similarity_index_measure
 
 from unmask.conventions import Mask, Pixels
 from unmask.evaluation.catalog import Score
+from unmask.evaluation.inputs import as_pixels
 
 EMPTY_HOLE = "the mask is empty"
 _SSIM_BORDER = 5
@@ -28,6 +29,7 @@ def mae(result: Pixels, truth: Pixels, hole: Mask | None = None) -> Score:
 
 def ssim(result: Pixels, truth: Pixels, hole: Mask | None = None) -> tuple[Score, Score]:
     """For the whole picture and for the hole, from one map."""
+    result, truth = as_pixels(result), as_pixels(truth)
     if min(truth.shape[:2]) <= 2 * _SSIM_BORDER:
         return ("smaller than the 11 px window",) * 2
     height, width = _without_border(truth).shape[:2]
@@ -55,6 +57,7 @@ def dice(predicted: Mask, true: Mask) -> float:
 
 def _mean_error(result: Pixels, truth: Pixels, hole: Mask | None, norm: int) -> Score:
     """OpenCV sums the bytes exactly, with no copy in floats."""
+    result, truth = as_pixels(result), as_pixels(truth)
     count = truth.size if hole is None else 3 * int(np.count_nonzero(hole))
     return cv2.norm(result, truth, norm, None if hole is None else hole.view(np.uint8)) / count if count else EMPTY_HOLE
 

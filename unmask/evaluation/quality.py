@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from tqdm import tqdm
@@ -18,9 +17,6 @@ from unmask.io.files import find_images
 from unmask.io.images import read_pixels
 from unmask.parallel import Shards, prefetch_map
 
-Loaded = TypeVar("Loaded")
-Result = TypeVar("Result")
-
 _DISTANCES = {"fid": frechet_distance, "kid": kernel_distance, "fd_dinov2": frechet_distance}
 
 
@@ -32,7 +28,7 @@ class Quality:
     names: list[str]
     scores: dict[str, dict[str, list[Score]]]
     estimates: dict[str, dict[str, Estimate]]
-    hole_shares: list[float]
+    hole_fractions: list[float]
     real_count: int
     problems: list[Problem]
     missing: dict[str, str]
@@ -78,7 +74,7 @@ def score_cases(
         names=[picture.name for picture in scored],
         scores=scores,
         estimates=estimates,
-        hole_shares=[picture.hole_share for picture in scored if picture.hole_share is not None],
+        hole_fractions=[picture.hole_fraction for picture in scored if picture.hole_fraction is not None],
         real_count=len(real) if scorer.of_kind(Kind.DISTRIBUTION) else 0,
         problems=cases.unmatched + unreadable,
         missing=unusable | scorer.missing,
@@ -106,7 +102,7 @@ def choose_metrics(folders: Folders, asked: Sequence[str] | None) -> tuple[list[
 def _map_pictures[Loaded, Result](
     shards: Shards, names: list[str], read: Callable[[str], Loaded], score: Callable[[Loaded], Result], label: str
 ) -> tuple[list[Result], list[Problem]]:
-    """Read on a thread while scoring, then gather every process's share in the order of `names`."""
+    """Read on a thread while scoring, then gather every process's shard in the order of `names`."""
 
     def try_read(name: str) -> Loaded | Problem:
         try:
@@ -116,8 +112,8 @@ def _map_pictures[Loaded, Result](
 
     mine = shards.mine(names)
     loaded = tqdm(prefetch_map(try_read, mine, 1, 2), label, len(mine), disable=None if shards.is_main else True)
-    share = {name: item if isinstance(item, Problem) else score(item) for item, name in zip(loaded, mine, strict=True)}
-    outcomes = {name: outcome for part in shards.gather(share) for name, outcome in part.items()}
+    shard = {name: item if isinstance(item, Problem) else score(item) for item, name in zip(loaded, mine, strict=True)}
+    outcomes = {name: outcome for part in shards.gather(shard) for name, outcome in part.items()}
     ordered = [outcomes[name] for name in names]
     return [o for o in ordered if not isinstance(o, Problem)], [o for o in ordered if isinstance(o, Problem)]
 

@@ -1,15 +1,13 @@
 """Load the metrics that can be had, and apply them to one picture in all its versions."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from unmask.conventions import Pixels
-from unmask.devices import pick_device
+from unmask.devices import full_float32, pick_device
 from unmask.evaluation import pixelwise
 from unmask.evaluation.catalog import HOLE, METRICS, Kind, Score
 from unmask.evaluation.embeddings import Dinov2Features, InceptionFeatures
@@ -28,7 +26,7 @@ class Scored:
     name: str
     scores: dict[str, dict[str, Score]]
     features: dict[str, dict[str, np.ndarray]]
-    hole_share: float | None
+    hole_fraction: float | None
 
 
 class Scorer:
@@ -59,7 +57,7 @@ class Scorer:
         rows, scores = case.rows, {row: dict[str, Score]() for row in case.rows}
         if case.truth is not None:
             for name, metric in self._full_reference.items():
-                with _without_tf32():
+                with full_float32():
                     pairs = metric(list(rows.values()), case.truth, case.hole)
                 for row, (whole, hole) in zip(rows, pairs, strict=True):
                     scores[row] |= {name: whole} if case.hole is None else {name: whole, HOLE + name: hole}
@@ -75,7 +73,7 @@ class Scorer:
 
     def embed(self, rows: dict[str, Pixels]) -> dict[str, dict[str, np.ndarray]]:
         """A batch is one picture's versions, so that values do not depend on how pictures are shared out."""
-        with _without_tf32():
+        with full_float32():
             return {
                 name: dict(zip(rows, network(list(rows.values())), strict=True))
                 for name, network in self._networks.items()
@@ -118,8 +116,3 @@ def _whole_and_hole(metric: Callable[[Pixels, Pixels, np.ndarray | None], Score]
         (metric(result, truth, None), pixelwise.EMPTY_HOLE if hole is None else metric(result, truth, hole))
         for result in results
     ]
-
-
-def _without_tf32() -> AbstractContextManager[None]:
-    """cuDNN rounds convolutions to 10 bits unless told not to."""
-    return torch.backends.cudnn.flags(enabled=True, allow_tf32=False)

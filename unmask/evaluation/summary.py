@@ -69,7 +69,7 @@ def summarise(
         differences=differences,
         breakdown={column: _break_down(quality, members) for column, members in groups.items()},
         seconds_per_face=seconds_per_face,
-        hole_share=fmean(quality.hole_shares) if quality.hole_shares else None,
+        hole_share=fmean(quality.hole_fractions) if quality.hole_fractions else None,
         real_n=quality.real_count,
         problems=quality.problems,
         missing=quality.missing,

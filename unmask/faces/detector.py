@@ -86,7 +86,7 @@ class Detector:
             scale, smallest = scale / LEVEL_STEP, int(0.7 * LARGEST_FACE / LEVEL_STEP)
 
     def _propose(self, views: list[_View], height: int, width: int) -> Iterator[np.ndarray]:
-        """Per view, rows of box (4), landmarks (10), class chances (3) and score, in the photo's pixels."""
+        """Per view, rows of box (4), landmarks (10), class probabilities (3) and score, in the photo's pixels."""
         padded = [
             cv2.copyMakeBorder(
                 x, 0, height - x.shape[0], 0, width - x.shape[1], cv2.BORDER_CONSTANT, value=(BLANK,) * 3
@@ -136,7 +136,7 @@ def merge(rows: np.ndarray, shape: tuple[int, ...]) -> list[Face]:
         mean = np.average(voters, 0, voters[:, -1] ** 2)
         box = mean[:4].clip(0, np.tile(shape[1::-1], 2))
         if (box[2:] > box[:2]).all():
-            points, chances = mean[4:14].reshape(5, 2), mean[14:17]
-            faces.append(Face(box, points, float(rows[0, -1]), LABELS[chances.argmax()], chances))
+            points, probabilities = mean[4:14].reshape(5, 2), mean[14:17]
+            faces.append(Face(box, points, float(rows[0, -1]), LABELS[probabilities.argmax()], probabilities))
         rows = rows[(overlap < 0.35) & (shared < 0.75 * np.minimum(areas, areas[0]))]
     return faces

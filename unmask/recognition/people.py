@@ -1,17 +1,21 @@
 """A labelled set: a folder per person, and LFW's and MFR2's pair and label files."""
 
 import csv
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from unmask.errors import UnmaskError
 from unmask.io.files import comparable, find_images, read_text
+from unmask.io.tables import MISSING
 
-BARE_WORDS = {"no", "nomask", "without", "withoutmask", "none", "bare", "unmasked"}
+_BARE = re.compile(r"(no|not|non|un|without)(wearing)?a?(face)?mask(ed)?|none|bare(face)?|maskless")
+_YES, _NO = {"1", "1.0", "true", "t", "yes", "y"}, {"0", "0.0", "false", "f", "no", "n", "without"}
 MOST_PAIRS = 50_000  # of each kind, when no pair file chooses them
 
 
@@ -69,19 +73,29 @@ class _Numbered:
         return found[0]
 
 
-def _lines(path: Path) -> Iterator[tuple[str, list[str]]]:
-    """Where each line is, and its cells. A first line with no photo number in second place is a header."""
+class _Line(NamedTuple):
+    where: str
+    cells: list[str]
+    separator: str
+    header: list[str]
+
+
+def _lines(path: Path) -> Iterator[_Line]:
+    """A first line with no photo number in second place is a header."""
     lines = [(n, x.strip()) for n, x in enumerate(read_text(path).split("\n"), 1) if x.strip()[:1] not in ("", "#")]
+    header: list[str] = []
     for number, line in lines:
         separator = next((mark for mark in "\t;|," if mark in line), " ")
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
         cells = [cell.strip() for cell in cells if cell.strip()]
-        if cells and (number != lines[0][0] or (len(cells) > 2 and cells[1].isdecimal())):
-            yield f"line {number} of {path}", cells
+        if number == lines[0][0] and not (len(cells) > 2 and cells[1].isdecimal()):
+            header = cells
+        elif cells:
+            yield _Line(f"line {number} of {path}", cells, separator, header)
 
 
 def _read_pairs(path: Path, numbered: _Numbered) -> Iterator[tuple[str, str]]:
-    for where, cells in _lines(path):
+    for where, cells, *_ in _lines(path):
         cells = [*cells[:2], cells[0], cells[2]] if len(cells) == 3 else cells
         if len(cells) != 4 or not (cells[1] + cells[3]).isdecimal():
             raise UnmaskError(f"{where} should be `name 1 2` or `name 1 other_name 2`")
@@ -92,11 +106,26 @@ def _read_pairs(path: Path, numbered: _Numbered) -> Iterator[tuple[str, str]]:
 
 
 def _read_labels(path: Path, numbered: _Numbered) -> Iterator[tuple[str, str | None]]:
-    for where, cells in _lines(path):
-        if len(cells) < 3 or not cells[1].isdecimal():
+    """A label is a kind of mask, words for none, or a yes or no to the header's question."""
+    labels = set()
+    for where, cells, separator, header in _lines(path):
+        if len(cells) < 3 or not cells[1].isdecimal() or cells[2].casefold() in MISSING - {"unknown"}:
             raise UnmaskError(f"{where} should be `name, 1, mask_type` or `name, 1, no-mask`")
-        is_bare = re.sub(r"[\W_]", "", cells[2].lower()) in BARE_WORDS
-        yield numbered.find(cells[0], cells[1], where), None if is_bare else cells[2]
+        label = " ".join(cells[2:]) if separator == " " and len(header) <= 3 else cells[2]
+        labels.add(label)
+        if "0" in labels and any(other.isdecimal() and int(other) > 1 for other in labels):
+            raise UnmaskError(f"{where}: among numbered kinds, 0 may or may not be a mask; write `no-mask` or a word")
+        if label.casefold() in _YES | _NO:
+            asks_if_bare = len(header) > 2 and _says_bare(header[2].casefold().removeprefix("is"))
+            kind = "masked" if (label.casefold() in _YES) != asks_if_bare else None
+        else:
+            kind = None if _says_bare(label) else label
+        yield numbered.find(cells[0], cells[1], where), kind
+
+
+def _says_bare(label: str) -> bool:
+    """`no-mask`, `Not masked` and the like, whatever words follow."""
+    return any(map(_BARE.fullmatch, itertools.accumulate(re.findall(r"[^\W_]+", label.casefold()))))
 
 
 def _all_pairs(person: np.ndarray, seed: int) -> np.ndarray:

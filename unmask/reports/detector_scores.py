@@ -20,7 +20,7 @@ from unmask.reports.writers import write_document, write_json
 
 _CONVENTIONS = [
     ("AP", f"COCO's 101-point average precision, from torchmetrics, over every detection down to {LOWEST_SCORE}."),
-    ("Ranking", "For a class, every face is ranked by its score times its chance of that class."),
+    ("Ranking", "For a class, every face is ranked by its score times its probability of that class."),
     ("AP50-95", "The mean AP over IoU 0.50, 0.55, ... 0.95."),
     ("Counted", "Every labelled face, however small or marked difficult, with no cap on the faces in a photo."),
     ("Matching", f"Surest first, a detection takes the free face that it overlaps most, at IoU {MATCH_IOU} or more."),

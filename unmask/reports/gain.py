@@ -140,7 +140,7 @@ def _plots(title: str, protocol: Protocol) -> list[Plot]:
             plots.curves(det, "False match rate", "False non-match rate", log=True),
             "Lower is better.",
         ),
-        Plot(f"{title}: CMC curves", plots.curves(cmc, "Rank", "Share of probes identified"), "Higher is better."),
+        Plot(f"{title}: CMC curves", plots.curves(cmc, "Rank", "Fraction of probes identified"), "Higher is better."),
         Plot(f"{title}: scores", plots.histograms(scores, "Cosine")),
     ]
 

@@ -87,7 +87,7 @@ def histograms(panels: Mapping[str, Mapping[str, np.ndarray]], x_label: str) -> 
             finite = [values[np.isfinite(values)] for values in samples.values()]
             edges = np.histogram_bin_edges(np.concatenate(finite), 40)
             for values, colour in zip(finite, _COLOURS, strict=False):
-                shares = np.histogram(values, edges)[0] / max(len(values), 1)
-                handles.append(axes.stairs(shares, edges, fill=True, color=colour, alpha=0.55))
+                fractions = np.histogram(values, edges)[0] / max(len(values), 1)
+                handles.append(axes.stairs(fractions, edges, fill=True, color=colour, alpha=0.55))
         axes.set_xlabel(x_label)
         return _svg(figure, handles, samples)

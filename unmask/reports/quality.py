@@ -31,9 +31,9 @@ _BLIND = ("niqe_face", "niqe", "brisque")
 def write_quality_report(folder: Path, quality: Quality, summary: Summary, groups: Groups, examples: int) -> None:
     sections: list[Section] = [*_warnings(summary), *main_tables(summary), *_plot(summary)]
     sections += [*_gallery(quality, summary, examples), *_differences(summary), *_breakdowns(summary), *_facts(summary)]
-    share = "" if summary.hole_share is None else f" The hole is {summary.hole_share:.1%} of a picture on average."
+    hole = "" if summary.hole_share is None else f" The hole is {summary.hole_share:.1%} of a picture on average."
     left_out = f", {len(summary.problems):,} left out" if summary.problems else ""
-    write_document(folder, Document("Unmasking quality", f"N = {summary.n:,} pictures{left_out}.{share}", sections))
+    write_document(folder, Document("Unmasking quality", f"N = {summary.n:,} pictures{left_out}.{hole}", sections))
     write_json(folder / "report.json", summary.to_dict())
     _write_per_image(folder / "per_image.csv", quality, groups)
 
@@ -167,13 +167,13 @@ def _facts(summary: Summary) -> Iterator[Facts]:
 
 def _write_per_image(path: Path, quality: Quality, groups: Groups) -> None:
     keys = [column.key for column in _columns(quality.scores)]
-    shares = ["hole_share"] if quality.hole_shares else []
+    fractions = ["hole_share"] if quality.hole_fractions else []
     rows = []
     for method, table in quality.scores.items():
         for index, name in enumerate(quality.names):
             scores = {key: values[index] for key, values in table.items()}
             reasons = {key: score for key, score in scores.items() if isinstance(score, str)}
             row = [name, method, *("" if key in reasons else scores.get(key, "") for key in keys)]
-            row += [*quality.hole_shares[index : index + 1], *(members.get(name, "") for members in groups.values())]
+            row += [*quality.hole_fractions[index : index + 1], *(members.get(name, "") for members in groups.values())]
             rows.append([*row, "; ".join(map(": ".join, reasons.items()))])
-    write_csv(path, ["name", "method", *keys, *shares, *(f"by {column}" for column in groups), "notes"], rows)
+    write_csv(path, ["name", "method", *keys, *fractions, *(f"by {column}" for column in groups), "notes"], rows)

@@ -41,6 +41,50 @@ def test_an_onnx_model_gets_the_preprocessing_of_its_config(tmp_path, shape, axe
         recognizers.onnx(str(tmp_path / "m.onnx"), "mean")
 
 
+@pytest.mark.parametrize(
+    ("steps", "dtype", "external"),
+    [
+        ([], "float32", False),
+        ([], "float16", False),
+        ([], "float32", True),
+        ([("Sub", 127.5), ("Mul", 1 / 127.5)], "float32", False),
+        ([("Sub", 127.5), ("Mul", 1 / 127.5)], "float32", True),
+        ([("Identity",), ("Div", 127.5), ("Sub", 1)], "float32", False),
+    ],
+)
+def test_an_onnx_model_is_normalised_once_however_it_was_exported(tmp_path, steps, dtype, external):
+    recognizer = recognizers.onnx(onnx_model(tmp_path, steps, dtype, external), "mean", 8)
+    chip = np.full((8, 8, 3), (153, 76, 179), np.uint8)  # (0.2, -0.4, 0.4) in [-1, 1]
+    np.testing.assert_allclose(recognizer([chip]), [[1 / 3, -2 / 3, 2 / 3]], atol=0.005)
+
+
+def test_an_onnx_model_of_unknown_range_asks_for_it(tmp_path):
+    path = onnx_model(tmp_path, [("Sub", 0.5), ("Div", 0.5)])
+    with pytest.raises(UnmaskError, match=r"recognizer\.mean="):
+        recognizers.onnx(path, "mean", 8)
+    chip = np.full((8, 8, 3), (153, 76, 179), np.uint8)
+    found = recognizers.onnx(path, "mean", 8, mean=0, std=255)([chip])
+    np.testing.assert_allclose(found, [[1 / 3, -2 / 3, 2 / 3]], atol=0.005)
+
+
+def onnx_model(folder, steps, dtype="float32", external=False):
+    """Arithmetic `steps`, then a convolution that averages each channel."""
+    pytest.importorskip("onnxruntime")
+    from onnx import helper, numpy_helper, save
+
+    weights, nodes = [numpy_helper.from_array(np.full((3, 1, 8, 8), 1 / 64, dtype), "w")], []
+    for i, (operation, *constant) in enumerate(steps):
+        weights += [numpy_helper.from_array(np.array(value, dtype), f"c{i}") for value in constant]
+        nodes.append(helper.make_node(operation, [f"x{i}", *(f"c{i}" for _ in constant)], [f"x{i + 1}"]))
+    nodes.append(helper.make_node("Conv", [f"x{len(steps)}", "w"], ["y"], group=3))
+    kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    ends = [[helper.make_tensor_value_info(x, kind, sides)] for x, sides in (("x0", ["N", 3, 8, 8]), ("y", None))]
+    graph = helper.make_graph(nodes, "mean colour", *ends, weights)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
+    save(model, folder / "m.onnx", save_as_external_data=external, size_threshold=0)
+    return str(folder / "m.onnx")
+
+
 def test_a_function_that_is_missing_or_misbehaves_is_named():
     with pytest.raises(UnmaskError, match=r"cannot import numpy\.nothing"):
         recognizers.Recognizer("numpy.nothing", "mine")

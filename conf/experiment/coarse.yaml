@@ -1,7 +1,7 @@
 # @package _global_
-# The generator's coarse stage alone: the first half of the recipe behind the shipped GAN.
+# The coarse stage alone, for the best PSNR. `gan` and `two-stage` can start from it, with init=.
 task:
-  _target_: unmask.training.tasks.inpainting.Inpainting
+  _target_: unmask.training.tasks.two_stage.TwoStage
   model:
     _target_: unmask.networks.generator.Generator
     size: 256
@@ -11,8 +11,12 @@ task:
     normalised: true
     takes_drafts: true
     attention: self
+  refine_every: null
   draft_share: 0.15
   variety: 1
+  losses:
+    coarse_l1: {_target_: unmask.training.losses.reconstruction.L1, coarse: true}
+    coarse_l2: {_target_: unmask.training.losses.reconstruction.L2, coarse: true}
   weights:
     coarse_l1: 0.5
     coarse_l2: 3

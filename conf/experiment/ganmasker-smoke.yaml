@@ -1,4 +1,4 @@
 # @package _global_
 defaults:
   - ganmasker
-  - smoke/gan
+  - smoke/two-views

@@ -2,19 +2,11 @@
 # After Mahmoud and Kang 2023: channel and spatial attention, and only the hole taken from the generator.
 # The paper has no public code, so this is not a reproduction.
 defaults:
-  - gan-256
+  - base/two-views
 
 task:
-  one_view: false
-  features:
-    stages: 4
-    calibrated: false
   model:
     attention: cbam
   weights:
     perceptual: 0.6
     perceptual_detail: 0.4
-
-trainer:
-  muon: false
-  lr: 2e-4

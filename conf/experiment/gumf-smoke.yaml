@@ -1,4 +1,4 @@
 # @package _global_
 defaults:
   - gumf
-  - smoke/gan
+  - smoke/two-views

@@ -1,14 +1,16 @@
 # @package _global_
-# The recipe behind `method=identity`: the shipped GAN, tuned through dlib's recogniser.
+# The recipe behind `method=identity`: a two-stage generator, tuned through dlib's recogniser.
 defaults:
-  - gan
+  - two-stage
 
 init: shipped
 
 task:
-  _target_: unmask.training.tasks.identity.Identity
   refine_every: 1
   draft_share: 0
+  bend: false  # a bent face would be someone else's
+  losses:
+    identity: {_target_: unmask.training.losses.identity.Identity}
   weights:
     identity: 3
 

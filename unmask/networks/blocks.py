@@ -20,6 +20,16 @@ def upsample(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(conv(inputs, 4 * outputs, 1, gain=0.5), nn.PixelShuffle(2))
 
 
+def enlarge(x: Tensor) -> Tensor:
+    """Bilinear doubling."""
+    return F.interpolate(x, scale_factor=2, mode="bilinear")
+
+
+def unit_rms(x: Tensor) -> Tensor:
+    """Each position's channels scaled to a root mean square of 1."""
+    return x * (x.square().mean(1, keepdim=True) + 1e-4).rsqrt()
+
+
 class Residual(nn.Module):
     def __init__(self, width: int, dilation: int = 1, normalised: bool = False) -> None:
         """On small grids a block must be `normalised`, or training soon switches all of its ReLUs off for good."""

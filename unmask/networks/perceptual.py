@@ -1,5 +1,7 @@
 """Frozen VGG16 features, and the discriminators that judge them."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -12,45 +14,63 @@ VGG16_STAGES = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 51
 
 
 class VggFeatures(nn.Module):
-    """The first stages of VGG16, under torchvision's parameter names. Tests shrink it by `divisor`."""
+    """The first stages of VGG16, under torchvision's parameter names."""
 
-    def __init__(self, stages: int = 3, divisor: int = 1, calibrated: bool = False) -> None:
-        """`calibrated` weighs the channels' distances as LPIPS does (Zhang et al. 2018)."""
+    importance: Tensor
+    normalisation: Tensor
+
+    def __init__(
+        self, stages: int = 3, divisor: int = 1, calibrated: bool = False, widths: Sequence[int] | None = None
+    ) -> None:
+        """`calibrated` weighs the channels' distances as LPIPS does (Zhang et al. 2018).
+
+        It is narrowed by a `divisor`, or to the stages' `widths`.
+        """
         super().__init__()
-        self.features, self.widths, inputs = nn.Sequential(), [], 3
-        for stage in VGG16_STAGES[:stages]:
-            for width in stage:
-                self.features.extend([conv(inputs, width // divisor, gain=1.4), nn.ReLU(inplace=True)])
-                inputs = width // divisor
+        self.widths = list(widths or [stage[0] // divisor for stage in VGG16_STAGES])[:stages]
+        self.features, inputs = nn.Sequential(), 3
+        for stage, width in zip(VGG16_STAGES, self.widths, strict=False):
+            for _ in stage:
+                self.features.extend([conv(inputs, width, gain=1.4), nn.ReLU(inplace=True)])
+                inputs = width
             self.features.append(nn.MaxPool2d(2))
-            self.widths.append(inputs)
         self.requires_grad_(False)
         importance = torch.ones(sum(self.widths))
         if calibrated:
             importance = stages * torch.cat([x[0, :n, 0, 0] for x, n in zip(lpips_heads(), self.widths, strict=False)])
-        self.importance: Tensor
         self.register_buffer("importance", importance, persistent=False)
+        imagenet = torch.tensor([[-0.030, -0.088, -0.188], [0.458, 0.448, 0.450]])[..., None, None]
+        self.register_buffer("normalisation", imagenet, persistent=False)
+
+    def calibrate(self, images: Tensor) -> None:
+        """Called once with some training faces, for features that are fitted to them."""
+
+    def normalise(self, images: Tensor) -> Tensor:
+        return (images - self.normalisation[0]) / self.normalisation[1]
 
     def forward(self, images: Tensor, stages: int) -> list[Tensor]:
-        """The last activation of each of the first stages."""
-        mean, spread = images.new_tensor([[-0.030, -0.088, -0.188], [0.458, 0.448, 0.450]])[..., None, None]
-        x, found = (images - mean) / spread, []
+        """The last activation of each of the first stages, scaled to unit length."""
+        x, found = self.normalise(images), []
         for layer in self.features:
             if isinstance(layer, nn.MaxPool2d):
-                found.append(x)
+                found.append(unit_length(x))
                 if len(found) == stages:
                     break
             x = layer(x)
         return found
 
-    def compare(self, truth: Tensor, result: Tensor, stages: int) -> tuple[Tensor, list[Tensor], list[Tensor]]:
-        """The squared distance between unit feature vectors, averaged over places and stages; and those features."""
-        real, fake = ([unit_length(x) for x in self(images, stages)] for images in (truth, result))
+    def distance(self, real: Sequence[Tensor], fake: Sequence[Tensor]) -> Tensor:
+        """The squared distance between features, averaged over places and stages."""
         distances = [
-            ((a - b).square().float().mean((0, 2, 3)) * weights).sum()
+            ((a - b).square().mean((0, 2, 3), dtype=torch.float32) * weights).sum()
             for a, b, weights in zip(real, fake, self.importance.split(self.widths), strict=False)
         ]
-        return torch.stack(distances).mean(), real, fake
+        return torch.stack(distances).mean()
+
+    def compare(self, truth: Tensor, result: Tensor, stages: int) -> tuple[Tensor, list[Tensor], list[Tensor]]:
+        """The distance between two batches' features, and those features."""
+        real, fake = self(truth, stages), self(result, stages)
+        return self.distance(real, fake), real, fake
 
 
 def unit_length(features: Tensor) -> Tensor:

@@ -1,14 +1,17 @@
 """The weights that networks start from."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import torch
 from safetensors.torch import load_file
-from torch import nn
+from torch import Tensor, nn
 
 from unmask.errors import UnmaskError
 from unmask.io.registry import fetch
 from unmask.networks.generator import Generator
 from unmask.networks.perceptual import VggFeatures
+from unmask.networks.pruning import prune
 
 
 def load_imagenet(network: nn.Module, name: str) -> None:
@@ -30,3 +33,17 @@ def vgg16(**options: Any) -> VggFeatures:
     features = VggFeatures(**options)
     load_imagenet(features, "vgg16")
     return features
+
+
+class PrunedVgg(VggFeatures):
+    """LPIPS-VGG with the `widths` of its channels that say most about the training faces."""
+
+    def __init__(self, widths: Sequence[int]) -> None:
+        super().__init__(len(widths), widths=widths)
+        self.register_buffer("importance", self.importance)  # fitted, so it belongs in checkpoints
+
+    def calibrate(self, images: Tensor) -> None:
+        teacher = vgg16(stages=len(self.widths), calibrated=True).to(images.device)
+        kept = prune(teacher.features, self.features, self.normalise(images))
+        weights = teacher.importance.split(teacher.widths)
+        self.importance.copy_(torch.cat([x[channels] for x, channels in zip(weights, kept, strict=True)]))

@@ -8,7 +8,8 @@ from data_synth.landmarks import MIRRORED, Points, transform
 from data_synth.stickers import sticker_coverage
 from unmask.conventions import Mask, Pixels
 from unmask.faces.frame import Frame
-from unmask.training.data.faces import TrainingFace
+from unmask.networks.layouts import UNKNOWN
+from unmask.training.data.face_cache import TrainingFace
 
 
 def crop_face(
@@ -26,7 +27,12 @@ def crop_face(
     masked = None if face.masked is None else crop(face.masked)
     hole = None if face.hole is None else crop(face.hole * np.uint8(255)) > 127
     inside = frame.inside(face.pixels.shape, size)[:, :: -1 if mirror else 1].copy()
-    return TrainingFace(crop(face.pixels), landmarks, masked, hole), inside
+    parts = face.parts
+    if parts is not None:  # at half the size, as layouts are
+        half = (size // 2, size // 2)
+        parts = cv2.warpAffine(parts, frame.matrix(size // 2), half, flags=cv2.INTER_NEAREST, borderValue=(UNKNOWN,))
+        parts = cv2.flip(parts, 1) if mirror else parts
+    return TrainingFace(crop(face.pixels), landmarks, masked, hole, parts), inside
 
 
 def draw_hole(shape: tuple[int, ...], landmarks: Points, rng: np.random.Generator) -> Mask:

@@ -48,3 +48,9 @@ def warp(layers: Tensor, grid: Tensor) -> Tensor:
     if layers.dtype == torch.bool:
         return F.grid_sample(layers.float(), grid, "bilinear", "border", align_corners=False) > 0.5
     return F.grid_sample(layers.float(), grid, "bicubic", "border", align_corners=False)
+
+
+def warp_labels(labels: Tensor, grid: Tensor) -> Tensor:
+    """(N, S / 2, S / 2) whole numbers, moved as `warp` moves their pictures."""
+    grid = (grid[:, ::2, ::2] + grid[:, 1::2, 1::2]) / 2
+    return F.grid_sample(labels[:, None].float(), grid, "nearest", "border", align_corners=False)[:, 0].to(labels.dtype)

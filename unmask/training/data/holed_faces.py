@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from data_synth.landmarks import NOSE_BASE, five_points, head_turn
+from data_synth.landmarks import NOSE_BASE, five_points
 from unmask.faces.frame import Frame
 from unmask.faces.skin import skin_tone
+from unmask.networks.layouts import UNKNOWN
 from unmask.training.data.augment import crop_face, draw_hole, recolour
-from unmask.training.data.batch_augment import BatchRng, relight, warp, warp_grid
-from unmask.training.data.faces import FaceSet, TrainingFace
+from unmask.training.data.batch_augment import BatchRng, relight, warp, warp_grid, warp_labels
+from unmask.training.data.face_cache import TrainingFace
+from unmask.training.data.faces import FaceSet
 from unmask.training.task import Batch, Example
 
 RIVALS = 3
@@ -43,23 +45,32 @@ class HoledFaces:
         return {
             "pixels": recolour(face.pixels, rng, 0.5),
             "hole": hole[None],
+            "inside": inside[None],
             "loss_mask": (hole & inside)[None],
+            "layout": np.full((self.size // 2,) * 2, UNKNOWN, np.uint8) if face.parts is None else face.parts,
             "focus": (focus / self.size + rng.normal((0, 0 if at_jaw else 0.05), 0.07)).astype(np.float32),
             "points": (five_points(face.landmarks) + rng.normal(0, 0.008 * self.size, (5, 2))).astype(np.float32),
         }
 
     def _rare_face(self, rng: np.random.Generator) -> TrainingFace:
-        rivals = [self.faces[index] for index in rng.integers(len(self.faces), size=RIVALS)]
         if rng.random() < 0.5:
-            return max(rivals, key=lambda face: abs(head_turn(face.landmarks)))
+            return self.faces.most_turned(rng, RIVALS)
+        rivals = (self.faces[index] for index in rng.integers(len(self.faces), size=RIVALS))
         return min(rivals, key=lambda face: skin_tone(face.pixels, face.landmarks))
 
 
-def augment_faces(batch: Batch, rng: BatchRng, amount: float) -> Batch:
+def augment_faces(batch: Batch, rng: BatchRng, amount: float, bend: bool = True) -> Batch:
     """A batch of `HoledFaces`, bent and lit anew. Its `points` are not moved with it."""
     if not amount:
         return batch
-    grid = warp_grid(batch["pixels"].shape[1], rng, amount)
-    pixels = warp(batch["pixels"].movedim(3, 1), grid).movedim(1, 3)
-    hole, loss_mask = warp(torch.cat([batch["hole"], batch["loss_mask"]], 1), grid).chunk(2, 1)
-    return batch | {"pixels": relight(pixels, rng, amount).contiguous(), "hole": hole, "loss_mask": loss_mask}
+    if bend:
+        grid = warp_grid(batch["pixels"].shape[1], rng, amount)
+        hole, inside = warp(torch.cat([batch["hole"], batch["inside"]], 1), grid).chunk(2, 1)
+        batch = batch | {
+            "pixels": warp(batch["pixels"].movedim(3, 1), grid).movedim(1, 3),
+            "hole": hole,
+            "inside": inside,
+            "loss_mask": hole & inside,
+            "layout": warp_labels(batch["layout"], grid),
+        }
+    return batch | {"pixels": relight(batch["pixels"], rng, amount).contiguous()}

@@ -1,9 +1,9 @@
-"""Loss terms. Each is a mean of per-example values, so a batch can be split without changing it."""
+"""Plain functions that losses are made of."""
 
-import torch
-from torch import Tensor, nn
-from torch.func import functional_call
+from torch import Tensor
 from torch.nn import functional as F
+
+from unmask.networks.windows import Windows
 
 
 def mean_within(values: Tensor, weights: Tensor) -> Tensor:
@@ -15,14 +15,10 @@ def root_mean_square(errors: Tensor, weights: Tensor) -> Tensor:
     return (mean_within(errors**2, weights) + 1e-6).sqrt().mean()
 
 
-def windows(images: Tensor, centres: Tensor, share: float) -> Tensor:
-    """A square from each image. Its side and the (N, 2) centres are shares of the images' side."""
+def windows(images: Tensor, centres: Tensor, fraction: float) -> Tensor:
+    """A square from each image. Its side and the (N, 2) centres are fractions of the images' side."""
     size = images.shape[-1]
-    side = round(share * size)
-    corners = (centres * size - side / 2).round().long().clamp(0, size - side)
-    columns, rows = (corners[..., None] + torch.arange(side, device=images.device)).unbind(1)
-    each = torch.arange(len(images), device=images.device)[:, None, None]
-    return images.permute(0, 2, 3, 1)[each, rows[:, :, None], columns[:, None]].permute(0, 3, 1, 2)
+    return Windows.around(centres * size, round(fraction * size), round(fraction * size), size).cut(images)
 
 
 def ssim(first: Tensor, second: Tensor, window: int = 8) -> Tensor:
@@ -36,9 +32,8 @@ def ssim(first: Tensor, second: Tensor, window: int = 8) -> Tensor:
     return ((joint + c1) * (2 * product - joint + c2) / ((apart + c1) * (squares - apart + c2))).mean()
 
 
-def adversarial(discriminator: nn.Module, real: Tensor, fake: Tensor) -> tuple[Tensor, Tensor]:
-    """The generator's loss and the discriminator's; neither sends a gradient to the other's weights."""
-    frozen = {name: parameter.detach() for name, parameter in discriminator.named_parameters()}
-    fooling = F.softplus(-functional_call(discriminator, frozen, fake)).mean()
-    on_real, on_fake = discriminator(torch.cat([real, fake.detach()])).chunk(2)
-    return fooling, F.softplus(-on_real).mean() + F.softplus(on_fake).mean()
+def edge_strength(images: Tensor, loss_mask: Tensor) -> Tensor:
+    """(N,): the fourth-power mean of the gradient's length in the mask; blur lowers it, and noise hardly counts."""
+    grey, inner = F.avg_pool2d(images.float().mean(1, keepdim=True), 2, 1), -F.max_pool2d(-loss_mask, 3, 1)
+    squares = grey.diff(dim=2)[..., 1:] ** 2 + grey.diff(dim=3)[..., 1:, :] ** 2
+    return (mean_within(squares**2, inner) + 1e-12) ** 0.25

@@ -1,121 +1,111 @@
-"""Training the generator: its coarse stage alone, or both stages against two discriminators."""
+"""Training any network that maps images and holes to a fill, on a recipe's weighted losses."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from unmask.conventions import to_signed
-from unmask.networks.generator import Draft, Generator
-from unmask.networks.perceptual import Discriminator, VggFeatures
+from unmask.errors import UnmaskError
+from unmask.networks.perceptual import VggFeatures
 from unmask.training.data.batch_augment import BatchRng
 from unmask.training.data.faces import load_faces
 from unmask.training.data.holed_faces import HoledFaces, augment_faces
-from unmask.training.losses.functional import adversarial, mean_within, root_mean_square, ssim, windows
-from unmask.training.task import Batch, Task
+from unmask.training.losses.adversarial import Adversarial
+from unmask.training.losses.fill import Fill
+from unmask.training.losses.functional import edge_strength, mean_within, windows
+from unmask.training.task import Batch, Examples, Task, check_weights
 
-DRAFT_SIGMAS = (0.25, 2.5)
+LOWER_FACE = (0.34375, 0.96875, 0.1875, 0.8125)  # top, bottom, left, right, as fractions of the frame
+CALIBRATION_FACES = 48
 
 
-def examples(data: Mapping[str, Any], size: int, **shares: float) -> tuple[HoledFaces, HoledFaces]:
-    training, validation = load_faces(size=size, **data)
-    return HoledFaces(training, size, **shares), HoledFaces(validation, size)
+def examples(
+    data: Mapping[str, Any], size: int, rare_share: float = 0, jaw_share: float = 0, parser: str | None = None
+) -> tuple[HoledFaces, HoledFaces]:
+    training, validation = load_faces(size=size, parser=parser, **data)
+    return HoledFaces(training, size, rare_share, jaw_share), HoledFaces(validation, size)
 
 
 class Inpainting(Task):
-    """Losses on features see a window at full size. Unless `one_view`, only their first two stages do, for detail,
-    and the rest see the lower face at half size.
-    """
-
-    LOWER_FACE = (0.34375, 0.96875, 0.1875, 0.8125)  # top, bottom, left, right, as shares of the frame
-
     def __init__(
         self,
-        model: Generator,
+        model: nn.Module,
+        losses: Mapping[str, nn.Module | None],
         weights: Mapping[str, float],
         features: VggFeatures | None = None,
-        window: float = 0.3125,
-        discriminator_width: int = 96,
-        hole_discriminator_from: float = 0,
-        one_view: bool = False,
-        refine_every: int = 1,
-        draft_share: float = 0,
+        window: float = 0.5,
         variety: float = 0,
+        bend: bool = True,
     ) -> None:
-        """Without `features`, only the coarse stage is trained.
+        """Each of `losses` takes a `Fill`, and has its weight under the same name; a loss of None is left out.
 
-        `window` is a share of the frame's side, and `hole_discriminator_from` is a share of the schedule.
-        All examples train the coarse stage, and one in `refine_every` the whole generator.
-        `draft_share` of them come with a noisy view of the truth. `variety` is how far faces are bent and relit.
+        `window` is the side of that view, as a fraction of the frame's. `variety` is how far faces are relit and bent.
         """
         super().__init__()
-        self.model, self.weights, self.features, self.window = model, dict(weights), features, window
-        self.hole_discriminator_from, self.refine_every = hole_discriminator_from, refine_every
-        self.one_view, self.draft_share, self.variety = one_view, draft_share, variety
-        self.whole_stage, self.hole_stage = (3, 2) if one_view else (2, 1)
-        if features is None:
-            model.refining.requires_grad_(False)
-        else:
-            self.whole = Discriminator(features.widths[self.whole_stage], discriminator_width, halvings=1)
-            self.hole = Discriminator(features.widths[self.hole_stage], discriminator_width * 2 // 3, halvings=0)
+        check_weights(weights, losses)
+        self.model, self.features = model, features
+        self.losses = nn.ModuleDict({name: loss for name, loss in losses.items() if loss is not None})
+        if missing := [name for name in self.losses if name not in weights]:
+            raise UnmaskError(f"the loss {missing[0]} has no weight; pass +task.weights.{missing[0]}=1")
+        self.weights, self.window, self.variety, self.bend = dict(weights), window, variety, bend
+        if used := {loss.recognizer_name for loss in self.losses.values() if hasattr(loss, "recognizer_name")}:
+            self.model.config["trained_against"] = sorted({*self.model.config["trained_against"], *used})
+
+    def discriminators(self) -> list[nn.Module]:
+        return [loss.discriminator for loss in self.losses.values() if isinstance(loss, Adversarial)]
+
+    def calibrate(self, examples: Examples) -> None:
+        if self.features is not None:
+            rng, device = np.random.default_rng(0), self.features.importance.device
+            drawn = [examples.draw(index, rng) for index in rng.integers(len(examples), size=CALIBRATION_FACES)]
+            pixels, focus = (torch.tensor(np.stack([x[key] for x in drawn])).to(device) for key in ("pixels", "focus"))
+            self.features.calibrate(windows(to_signed(pixels), focus, min(1, 128 / pixels.shape[1])))
 
     def augment(self, batch: Batch, rng: BatchRng) -> Batch:
-        return augment_faces(batch, rng, self.variety) | self.drafts(rng)
+        return augment_faces(batch, rng, self.variety, self.bend)
 
-    def drafts(self, rng: BatchRng) -> Batch:
-        least, most = DRAFT_SIGMAS
-        sigma, side = least * (most / least) ** rng.uniform(), self.model.size // 2
-        noise = sigma.view(-1, 1, 1, 1) * rng.normal(side, side, 3)
-        return {"draft_noise": noise, "sigma": sigma.where(rng.uniform() < self.draft_share, torch.inf)}
+    def predict(self, model: Any, batch: Batch, training: bool) -> Fill:
+        truth, hole = to_signed(batch["pixels"]), batch["hole"].float()
+        return self.fill(truth, model(truth * (1 - hole), hole), batch)
+
+    def fill(self, truth: Tensor, result: Tensor, batch: Batch, **outputs: Any) -> Fill:
+        truth = truth * batch["inside"]
+        result = torch.where(batch["loss_mask"], result, truth)
+        return Fill(truth, result, batch["loss_mask"].float(), batch, self.features, self.views(batch), outputs)
+
+    def views(self, batch: Batch) -> dict[str, Callable[[Tensor], Tensor]]:
+        """A square at the mouth or the jaw, and the lower face at half size."""
+        return {"window": partial(windows, centres=batch["focus"], fraction=self.window), "lower_face": _lower_face}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        truth, every = to_signed(batch["pixels"]), self.refine_every
-        # Even an absent draft goes through its layer, since DDP refuses parameters that get no gradient.
-        small_truth = F.avg_pool2d(truth, 2)
-        draft = Draft(small_truth + batch["draft_noise"].permute(0, 3, 1, 2), batch["sigma"])
-        small, result = self.model(truth, batch["hole"].float(), self.features is not None, draft, every)
-        error, loss_mask = small - small_truth, F.max_pool2d(batch["loss_mask"].float(), 2)
-        terms = {"coarse_l1": mean_within(error.abs(), loss_mask).mean()}
-        if "coarse_l2" in self.weights:
-            terms["coarse_l2"] = root_mean_square(error, loss_mask)
-        truth, batch = truth[::every], {name: value[::every] if value.ndim else value for name, value in batch.items()}
-        terms |= self.fill_terms(truth, torch.where(batch["loss_mask"], result, truth), batch)
-        return {name: term * self.weights.get(name, 1) for name, term in terms.items()}
-
-    def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
-        truth, hole, loss_mask = to_signed(batch["pixels"]), batch["hole"].float(), batch["loss_mask"].float()
-        result = torch.where(batch["loss_mask"], model(truth, hole, refine=self.features is not None)[1], truth)
-        psnr = 10 * torch.log10(4 / mean_within((result - truth) ** 2, loss_mask).clamp(min=1e-6))
-        scores = {"hole_psnr": psnr.mean(), "error": mean_within((result - truth).abs(), loss_mask).mean()}
-        if self.features is not None:
-            face, filled_face = (self._main_view(x, batch) for x in (truth, result))
-            scores["perceptual"] = self.features.compare(face, filled_face, len(self.features.widths))[0]
-            scores["error"] = scores["error"] + scores["perceptual"]
-        return scores, torch.cat([truth * (1 - hole), result, truth], 3)
-
-    def fill_terms(self, truth: Tensor, result: Tensor, batch: Batch) -> dict[str, Tensor]:
-        """The unweighted losses on the result at full size."""
-        if self.features is None:
-            return {}
-        window, filled_window = (windows(x, batch["focus"], self.window) for x in (truth, result))
-        terms = {"l1": mean_within((result - truth).abs(), batch["loss_mask"].float()).mean()}
-        terms["l2"] = root_mean_square(result - truth, batch["loss_mask"].float())
-        terms["ssim"] = 1 - ssim(window, filled_window)
-        face, filled_face = (self._main_view(x, batch) for x in (truth, result))
-        terms["perceptual"], real, fake = self.features.compare(face, filled_face, len(self.features.widths))
-        losses = adversarial(self.whole, real[self.whole_stage], fake[self.whole_stage])
-        terms["adversarial_whole"], terms["discriminator_whole"] = losses
-        if not self.one_view:
-            terms["perceptual_detail"], real, fake = self.features.compare(window, filled_window, stages=2)
-        joined = batch["progress"] >= self.hole_discriminator_from
-        losses = adversarial(self.hole, real[self.hole_stage], fake[self.hole_stage])
-        terms["adversarial_hole"], terms["discriminator_hole"] = (loss * joined for loss in losses)
+        fill, terms = self.predict(self.model, batch, training=True), {}
+        for name, loss in self.losses.items():
+            term = loss(fill)
+            if isinstance(loss, Adversarial):
+                term, terms[f"discriminator_{name.removeprefix('adversarial_')}".removesuffix("_adversarial")] = term
+            terms[name] = self.weights[name] * term
         return terms
 
-    def _main_view(self, images: Tensor, batch: Batch) -> Tensor:
-        if self.one_view:
-            return windows(images, batch["focus"], self.window)
-        top, bottom, left, right = (round(share * images.shape[-1]) for share in self.LOWER_FACE)
-        return F.avg_pool2d(images[..., top:bottom, left:right], 2)
+    def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
+        """The error is the weighted losses without the adversarial ones. Where there are those, blur counts too."""
+        fill = self.predict(model, batch, training=False)
+        scores = {name: loss(fill) for name, loss in self.losses.items() if not isinstance(loss, Adversarial)}
+        error = torch.stack([self.weights[name] * score.float() for name, score in scores.items()]).sum()
+        squares = mean_within((fill.result - fill.truth) ** 2, fill.loss_mask).clamp(min=1e-6)
+        edges = (edge_strength(fill.result, fill.loss_mask) / edge_strength(fill.truth, fill.loss_mask)).log().mean()
+        scores |= {"hole_psnr": 10 * torch.log10(4 / squares).mean(), "edge_ratio": edges.exp()}
+        scores["error"] = error + 0.5 * edges.abs() if self.discriminators() else error
+        return scores, self.pictures(fill)
+
+    def pictures(self, fill: Fill) -> Tensor:
+        return torch.cat([fill.truth * (1 - fill.loss_mask), fill.result, fill.truth], 3)
+
+
+def _lower_face(images: Tensor) -> Tensor:
+    top, bottom, left, right = (round(fraction * images.shape[-1]) for fraction in LOWER_FACE)
+    return F.avg_pool2d(images[..., top:bottom, left:right], 2)

@@ -1,0 +1,47 @@
+"""Discriminators. Those on frozen features learn in minutes what one on pixels alone learns in hours."""
+
+from collections.abc import Sequence
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.nn.utils.parametrizations import spectral_norm
+
+from unmask.networks.blocks import conv
+
+
+class PyramidDiscriminator(nn.Module):
+    """Takes pixels, and unit features at 1/2, 1/4 and 1/8. It scores patches, and the face as a whole.
+
+    Spectral normalisation (Miyato et al. 2018) bounds its gradients.
+    """
+
+    PIXEL_GAIN = 4
+
+    def __init__(self, feature_widths: Sequence[int], width: int = 32) -> None:
+        """`feature_widths` are those of all stages, from full size down."""
+        super().__init__()
+
+        def layer(*shape: int) -> nn.Module:
+            return spectral_norm(conv(*shape))
+
+        widths = [3, width, 2 * width, 4 * width]
+        self.down = nn.ModuleList(layer(a, b, 4, 2) for a, b in zip(widths, widths[1:], strict=False))  # noqa: RUF007
+        self.join = nn.ModuleList(layer(a, b, 1) for a, b in zip(feature_widths[1:], widths[1:], strict=False))
+        deep = widths[-1]
+        self.hidden, self.patch_score = layer(deep, deep), layer(deep, 1)
+        self.further = nn.ModuleList(layer(deep, deep, 4, 2) for _ in range(2))
+        self.whole_score = layer(deep, 1)
+
+    def forward(self, images: Tensor, *features: Tensor) -> list[Tensor]:
+        x = self.PIXEL_GAIN * images
+        for down, join, found in zip(self.down, self.join, features, strict=True):
+            x = _activate(down(x) + join(found) * found.shape[1] ** 0.5)
+        x = _activate(self.hidden(x))
+        patches = self.patch_score(x)
+        for layer in self.further:
+            x = _activate(layer(x))
+        return [patches.float(), self.whole_score(x).float()]
+
+
+def _activate(x: Tensor) -> Tensor:
+    return F.leaky_relu(x, 0.2)

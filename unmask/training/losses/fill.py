@@ -1,0 +1,50 @@
+"""What a loss is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from torch import Tensor
+
+from unmask.errors import UnmaskError
+from unmask.networks.perceptual import VggFeatures
+from unmask.training.task import Batch
+
+
+class View(NamedTuple):
+    truth: Tensor
+    result: Tensor
+    loss_mask: Tensor
+
+
+@dataclass
+class Fill:
+    """A batch of faces and the network's results, which differ only under `loss_mask`.
+
+    Both are 0 where the frame lies outside the photo, so that no loss takes its smeared edge for a neck or an ear.
+    """
+
+    truth: Tensor  # (N, 3, H, W) in [-1, 1]
+    result: Tensor
+    loss_mask: Tensor  # (N, 1, H, W): 1 on the part of the hole that lies in the photo
+    batch: Batch
+    vgg: VggFeatures | None = None
+    views: dict[str, Callable[[Tensor], Tensor]] = field(default_factory=dict)  # named crops, for costly losses
+    outputs: dict[str, Any] = field(default_factory=dict)  # whatever else the network gave, with its targets
+    _features: dict[tuple[str, int | None], tuple[list[Tensor], list[Tensor]]] = field(default_factory=dict)
+
+    def view(self, name: str) -> View:
+        whole = View(self.truth, self.result, self.loss_mask)
+        if name != "frame" and name not in self.views:
+            raise UnmaskError(f"there is no view {name}; choose from {', '.join(['frame', *self.views])}")
+        return whole if name == "frame" else View(*map(self.views[name], whole))
+
+    def features(self, view: str, stages: int | None = None) -> tuple[list[Tensor], list[Tensor]]:
+        """The truth's features and the result's, computed once for all losses."""
+        if self.vgg is None:
+            raise UnmaskError("a loss on features needs task.features")
+        if (view, stages) not in self._features:
+            truth, result, _ = self.view(view)
+            count = stages or len(self.vgg.widths)
+            self._features[view, stages] = self.vgg(truth, count), self.vgg(result, count)
+        return self._features[view, stages]

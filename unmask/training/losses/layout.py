@@ -1,0 +1,37 @@
+"""Losses on a predicted layout. Pixels of unknown part count for nothing."""
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from unmask.networks.layouts import one_hot
+from unmask.training.losses.fill import Fill
+
+
+def cross_entropy_and_dice(logits: Tensor, layout: Tensor, weights: Tensor | float = 1) -> Tensor:
+    """Of (N, parts, H, W) logits, under (N, 1, H, W) weights.
+
+    Cross-entropy alone lets thin parts such as the lips fade where their place is unsure; Dice keeps their area.
+    """
+    truth, log_probabilities = one_hot(layout) * weights, logits.log_softmax(1)
+    weights = truth.sum(1, keepdim=True)
+    entropy = -(truth * log_probabilities).sum((1, 2, 3)) / weights.sum((1, 2, 3)).clamp(min=1)
+    probabilities, areas = log_probabilities.exp(), truth.sum((2, 3))
+    dice = 2 * (probabilities * truth).sum((2, 3)) / ((probabilities * weights).sum((2, 3)) + areas + 1e-3)
+    present = areas.clamp(max=16) / 16
+    return (entropy + ((1 - dice) * present).sum(1) / present.sum(1).clamp(min=1)).mean()
+
+
+class Layout(nn.Module):
+    def __init__(self, outside: float = 0.05) -> None:
+        """A pixel outside the hole counts `outside` times as much as one in it."""
+        super().__init__()
+        self.outside = outside
+
+    def forward(self, fill: Fill) -> Tensor:
+        logits, layout = fill.outputs["layout"]
+        return cross_entropy_and_dice(logits, layout, fill.outputs["coarse"].loss_mask.clamp(min=self.outside))
+
+
+class Expression(nn.Module):
+    def forward(self, fill: Fill) -> Tensor:
+        return F.cross_entropy(*fill.outputs["expression"])

@@ -10,7 +10,7 @@ labels: null            # a file or folder of Pascal VOC, COCO or YOLO labels: a
 classes: null           # your class names as ours, such as '{mask: with_mask, bare: without_mask, hat: null}'
 held_out: false         # score only the fifth of the photos that training sets aside
 
-segmenter_weights: null # the face model, which tells the class for yunet and mtcnn; null is the shipped one
+segmenter_weights: null # the segmenter, which tells the class for yunet and mtcnn; null is the shipped one
 device: auto
 tuned: true             # false is plain float32, one photo at a time
 batch_size: 16

@@ -19,7 +19,7 @@ by: null                # which of those columns; null is each with at most 12 v
 
 smallest_face: 24       # pixels; smaller faces are not looked for
 segmenter_weights: null # a model folder; null is the shipped one
-cache_dir: null         # where embeddings are kept; null is the user's cache
+cache_dir: null         # where embeddings are kept; null is the output, and naming a folder lets runs share them
 seed: 0
 device: auto
 tuned: true             # false runs the methods in plain float32

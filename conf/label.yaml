@@ -5,7 +5,7 @@ defaults:
 input: ???            # a tree of photos of people in masks, with no labels
 scenes_root: null     # also photos with boxes (VOC, YOLO or COCO), which add bare faces and wrongly worn masks
 classes: null         # their class names to ours, as {mask: with_mask}
-held_out: 0.2         # the share of those scenes left alone, for measuring
+held_out: 0.2         # the fraction of those scenes left alone, for measuring
 data:                 # bare faces for the teacher to learn on, as in `unmask train`
   root: ???
   validation_share: 0.02

@@ -13,8 +13,8 @@ seed: 0
 config_dir: null      # where methods of your own are; --config-dir sets it
 
 real: null            # any bare faces, for FID, KID and FD-DINOv2; null uses the truth
-# null is all that apply of: psnr ssim mae lpips fid kid fd_dinov2 niqe niqe_face brisque iou rng
-# [psnr,ssim,mae,niqe_face,iou,rng] need no download.
+# null is all that apply of: psnr ssim mae lpips fid kid fd_dinov2 niqe niqe_face brisque iou dice
+# [psnr,ssim,mae,niqe_face,iou,dice] need no download.
 metrics: null
 weights_dir: null     # a folder of third-party weights, looked in before any download
 niqe_face_path: null  # your own model from `unmask fit_niqe`

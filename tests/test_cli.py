@@ -86,6 +86,12 @@ def test_config_dir_adds_choices(toy):
         (["input="], "needs a path"),
         (["input=x", "sede=1"], "no key 'sede'"),
         (["input=x", "date.root=y"], "no key 'date.root'"),
+        (["input=x", "+color=blue"], "no key 'color'"),
+        (["input=x", "++data.roots=y"], "no key 'data.roots'"),
+        (["input=x", "+method@other=one"], "no key 'other'"),
+        (["input=x", "hydra.run.dir=y"], "no key 'hydra.run.dir'"),
+        (["input=x", "~seed"], "cannot be deleted"),
+        (["input=x", "seed=[1,2]"], "takes a number"),
         (["input=x", "method=two"], "choose from one"),
         (["input=x", "seed=1,2"], "--multirun"),
         (["input=.,.."], "takes one path"),
@@ -100,6 +106,38 @@ def test_a_mistake_is_one_line(toy, capsys, arguments, words):
     assert cli.main(["toy", *arguments]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert words in line
+
+
+@pytest.mark.parametrize(
+    ("command", "arguments", "words"),
+    [
+        ("report", ["+method.weights=nowhere"], "no key 'method'"),
+        ("report", ["+method=gan"], "no key 'method'"),
+        ("report", ["pred=x", "seed=1"], "only with faces="),
+        ("sample", ["masks=x", "grow=0.1"], "only without masks="),
+        ("synth", ["detector=yunet", "smallest_face=40"], "only by a detector"),
+        ("detect", ["segmenter_weights=x"], "detector=yunet"),
+        ("label", ["held_out=0.5"], "only with scenes_root="),
+        ("train", ["+trainer.epochs=3"], "no key 'trainer.epochs'"),
+    ],
+)
+def test_a_key_that_nothing_reads_is_refused(command, arguments, words):
+    with pytest.raises(UnmaskError, match=words):
+        compose.compose_config(command, arguments)
+
+
+def test_a_key_may_be_added_where_something_reads_it():
+    assert compose.compose_config("sample", ["+smallest_face=40"]).detector.smallest_face == 40
+    assert compose.compose_config("sample", ["+method.refine=false"]).method.refine is False
+
+
+@pytest.mark.parametrize(
+    ("command", "key", "takes_list"), [("synth", "wear", False), ("report", "metrics", True), ("gain", "methods", True)]
+)
+def test_a_list_is_advised_only_where_one_is_taken(command, key, takes_list):
+    with pytest.raises(UnmaskError, match="--multirun") as refusal:
+        compose.compose_config(command, [f"{key}=a,b"])
+    assert (f"{key}=[a,b]" in str(refusal.value)) == takes_list
 
 
 def throw(error):

@@ -14,7 +14,7 @@ from unmask.io.images import read_pixels
 from unmask.io.results import read_records
 from unmask.io.video import VideoFrame, VideoReader, write_video
 from unmask.jobs.detect import detect_video
-from unmask.jobs.folders import FolderOptions
+from unmask.jobs.runs import RunOptions
 
 MASK, BARE, WRONG = LABELS
 
@@ -106,6 +106,11 @@ def test_ap_sees_faces_under_the_threshold_but_the_results_do_not(detect, tmp_pa
     assert [face["label"] for face in results(tmp_path)[0]["faces"]] == [MASK]
 
 
+def test_overwriting_leaves_no_old_report(detect, tmp_path):
+    assert detect(*LABELLED) == 0 and detect("overwrite=true", "annotate=false") == 0
+    assert {path.name for path in (tmp_path / "out").glob("[!.]*")} == {"results.jsonl", "run.json"}
+
+
 def test_resuming_scores_again_without_detecting_again(detect, tmp_path, monkeypatch):
     (tmp_path / "labels/a.txt").rename("labels/c.txt")
     (tmp_path / "in/a.png").rename("in/c.png")  # a name that falls in the held-out fifth
@@ -166,7 +171,7 @@ def test_an_interrupted_video_resumes_to_the_same_result(tmp_path, clip):
     with pytest.raises(KeyboardInterrupt):
         detect_video(find, clip, tmp_path / "out")
     assert not (tmp_path / "out/results.jsonl").exists() and not (tmp_path / "out/video.mp4").exists()
-    detect_video(find, clip, tmp_path / "out", options=FolderOptions(resume=True))
+    detect_video(find, clip, tmp_path / "out", options=RunOptions(resume=True))
     assert len(seen) < 32 + 40
     detect_video(Squares(), clip, tmp_path / "whole")
     for name in ("results.jsonl", "video.mp4"):

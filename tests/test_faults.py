@@ -38,7 +38,7 @@ import os, pathlib, signal, sys
 from unmask.cli import main
 left, replace = [int(sys.argv[1])], pathlib.Path.replace
 def dying(self, target):
-    left[0] -= 1
+    left[0] -= self.parent.name != ".unmask"
     return os.kill(os.getpid(), signal.SIGKILL) if left[0] == 0 else replace(self, target)
 pathlib.Path.replace = dying
 main(sys.argv[2:])
@@ -83,6 +83,8 @@ def test_a_full_disk_is_one_line_and_resume_finishes(command, monkeypatch, capsy
     arguments, replace, written = [command, *COMMANDS[command], "output=out"], Path.replace, []
 
     def filling(self, target):
+        if self.parent.name == ".unmask":
+            return replace(self, target)
         if written:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         written.append(replace(self, target))
@@ -106,7 +108,7 @@ def test_mistakes_are_refused_before_any_work(command, monkeypatch, capsys):
 def test_a_report_is_not_resumed_with_other_settings(capsys):
     arguments = ["report", "faces=bare", "methods=[flat]", "metrics=[psnr]", "output=out"]
     assert main(arguments) == 0
-    assert main([*arguments, "resume=true", "seed=1"]) == 2 and "seed changed" in capsys.readouterr().err
+    assert main([*arguments, "resume=true", "seed=1"]) == 2 and "seed was 0, is 1" in capsys.readouterr().err
 
 
 def test_half_a_run_of_label_is_refused_by_training_and_resumed(face_tree, monkeypatch):
@@ -203,10 +205,12 @@ sys.exit(main(["sample", "input=huge.png", "output=out"]))"""
     assert "150 megapixels" in json.loads(Path("out/results.jsonl").read_text())["reason"]
 
 
-@pytest.mark.parametrize("second", [["sample", "input=bare"], ["synth", "input=masked"]])
-def test_a_run_is_not_resumed_on_other_photos_or_by_another_command(second, capsys):
+@pytest.mark.parametrize(
+    ("second", "words"), [(["sample", "input=bare"], "cannot resume"), (["synth", "input=masked"], "`unmask sample`")]
+)
+def test_a_run_is_not_resumed_on_other_photos_or_by_another_command(second, words, capsys):
     assert main(["sample", "input=masked", "output=out"]) == 0
-    assert main([*second, "output=out", "resume=true"]) == 2 and "cannot resume" in capsys.readouterr().err
+    assert main([*second, "output=out", "resume=true"]) == 2 and words in capsys.readouterr().err
 
 
 def test_a_switch_that_ends_as_a_path_key_does_is_still_a_switch(capsys):

@@ -1,7 +1,9 @@
+import sys
+
 import pytest
 
 from unmask.errors import UnmaskError
-from unmask.io.files import atomic_write, claim_output, find_images
+from unmask.io.files import atomic_write, cache_file, find_images
 
 
 def touch(root, *names):
@@ -20,9 +22,8 @@ def test_names_are_relative_without_the_last_suffix(tmp_path):
         "__MACOSX/a.jpg",
         "notes.txt",
         "png",
-        "out/a.png",
     )
-    found = find_images(tmp_path, exclude=tmp_path / "out")
+    found = find_images(tmp_path)
     assert list(found.items()) == [("a, [1]", tmp_path / "a, [1].heic"), ("b/v1.2", tmp_path / "b/v1.2.JPG")]
     assert list(find_images(tmp_path / "b/v1.2.JPG")) == ["v1.2"]
 
@@ -56,11 +57,9 @@ def test_an_interrupted_write_leaves_the_old_file_alone(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
-def test_earlier_outputs_are_kept_unless_asked(tmp_path):
-    touch(claim_output(tmp_path / "out"), "result")
-    with pytest.raises(UnmaskError, match="overwrite=true"):
-        claim_output(tmp_path / "out")
-    with pytest.raises(UnmaskError, match="is a file"):
-        claim_output(tmp_path / "out/result", overwrite=True)
-    assert claim_output(tmp_path / "out", resume=True) == claim_output(tmp_path / "out", overwrite=True)
-    assert (tmp_path / "out/result").exists()
+@pytest.mark.skipif(sys.platform == "win32", reason="has no modes")
+def test_a_cache_of_faces_is_its_owners_alone(tmp_path):
+    touch(tmp_path, "old.sqlite")
+    (tmp_path / "old.sqlite").chmod(0o644)
+    paths = [cache_file("old.sqlite", tmp_path), cache_file("new.sqlite", tmp_path / "new"), tmp_path / "new"]
+    assert [path.stat().st_mode & 0o777 for path in paths] == [0o600, 0o600, 0o700]

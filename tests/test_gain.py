@@ -47,6 +47,15 @@ def test_drawn_masks_give_every_row_and_a_second_run_only_the_new_work(monkeypat
     assert len(done) == 6 + 1
 
 
+def test_embeddings_stay_in_the_run_and_are_its_owners_alone(monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(Path("home").resolve()))
+    assert main(["gain", "data.root=set", "methods=[]", "output=out"]) == 0
+    (cache,) = Path().rglob("*.sqlite")
+    assert cache.parent == Path("out") and cache.stat().st_mode & 0o077 == 0
+    gain("methods=[]")
+    assert not cache.exists()
+
+
 def test_real_masks_are_used_as_they_are_and_bad_photos_count_as_errors(masked):
     for name, drawn in zip(("=a", "<b>"), masked, strict=True):
         write_png(Path(f"set/{name}/3.png"), drawn.pixels)

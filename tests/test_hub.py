@@ -10,6 +10,7 @@ import torch
 from huggingface_hub.utils import filter_repo_objects
 
 from unmask import Unmasker, UnmaskError
+from unmask.io.stored import SHIPPED
 from unmask.networks.generator import Generator
 from unmask.networks.prior import Prior
 
@@ -51,11 +52,29 @@ def test_a_model_goes_to_a_private_repository_and_comes_back(kind, hub):
 def test_a_saved_unmasker_gives_the_same_picture(masked, target, options):
     unmasker = Unmasker.from_pretrained(**options)
     Unmasker.from_pretrained(method="diffusion").save_pretrained("saved")  # whose models must not get in the way
-    unmasker.save_pretrained(target)
+    unmasker.save_pretrained(target, overwrite=True)
     again = Unmasker.from_pretrained(target)
     assert (again(masked[0].pixels).photo.pixels == unmasker(masked[0].pixels).photo.pixels).all()
     with pytest.raises(UnmaskError, match="was saved with the method"):
         Unmasker.from_pretrained(target, method="coarse")
+
+
+def test_saving_replaces_a_model_only_if_asked_and_never_a_foreign_one():
+    generator, other = Generator.from_pretrained(), Generator.from_pretrained(SHIPPED / "identity")
+    generator.save_pretrained("saved")
+    generator.save_pretrained("saved")  # the same model again loses nothing
+    weights = Path("saved/model.safetensors").read_bytes()
+    with pytest.raises(UnmaskError, match="overwrite=True"):
+        other.save_pretrained("saved")
+    assert Path("saved/model.safetensors").read_bytes() == weights
+    Path("saved/README.md").write_text("mine")
+    Prior.from_pretrained().save_pretrained("saved", overwrite=True)
+    assert not Path("saved/model.safetensors").exists() and Path("saved/README.md").read_text() == "mine"
+
+    Path("saved/config.json").write_text('{"model_type": "bert"}')
+    with pytest.raises(UnmaskError, match="in the way"):
+        generator.save_pretrained("saved", overwrite=True)
+    assert Prior.from_pretrained("saved").size and "bert" in Path("saved/config.json").read_text()
 
 
 def test_folders_stay_off_the_network(hub):

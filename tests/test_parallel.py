@@ -4,6 +4,7 @@ import types
 
 import pytest
 
+from unmask import parallel
 from unmask.errors import UnmaskError
 from unmask.parallel import Shards, make_accelerator, prefetch_map
 
@@ -45,6 +46,17 @@ def test_an_unsynchronised_launch_is_refused(monkeypatch):
     monkeypatch.setattr("accelerate.Accelerator", lambda **_: types.SimpleNamespace(num_processes=1))
     with pytest.raises(UnmaskError, match="unsynchronised"):
         make_accelerator()
+
+
+def test_objects_go_over_gloo_where_there_is_a_gpu(monkeypatch):
+    backends = []
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    stand_ins = {"is_nccl_available": lambda: True, "get_world_size": lambda: 2, "get_rank": lambda: 1}
+    for name, function in (stand_ins | {"init_process_group": lambda x, **_: backends.append(x)}).items():
+        monkeypatch.setattr(f"torch.distributed.{name}", function)
+    monkeypatch.setattr(parallel, "_join", parallel._join.__wrapped__)
+    assert Shards().rank == 1 and backends == ["cpu:gloo,cuda:nccl"]
 
 
 SCRIPT = """

@@ -6,7 +6,7 @@ import pytest
 from skimage import data
 
 from unmask.cli import main
-from unmask.io.images import write_png
+from unmask.io.images import read_pixels, write_png
 
 
 @pytest.fixture(autouse=True)
@@ -36,9 +36,39 @@ def test_bare_faces_and_methods_become_a_timed_report():
     assert sum(group["n"] for group in report["breakdown"]["mask type"].values()) == 2
 
 
-def test_predicted_masks_are_scored_and_old_pairs_never_are(capsys):
+def test_predicted_masks_are_scored_and_old_pairs_never_are():
     status, report = compare("methods=flat", "true_masks=false")
     assert status == 0 and 0.3 < report["methods"]["flat"]["iou"]["mean"] < 1
     Path("faces/b.png").unlink()
-    assert compare("methods=flat", "overwrite=true")[0] == 2
-    assert "earlier run" in capsys.readouterr().err
+    status, report = compare("methods=own", "overwrite=true")
+    assert (status, report["n"]) == (0, 1) and not Path("out/methods/flat").exists()
+
+
+def test_the_pairs_are_those_that_synth_draws():
+    compare("methods=flat", "seed=3")
+    assert main(["synth", "input=faces", "seed=3", "output=pairs"]) == 0
+    for name in ("masked/a.png", "masked/b.png", "masks/a.png"):
+        assert Path("pairs", name).read_bytes() == Path("out/pairs", name).read_bytes()
+
+
+def test_resuming_runs_a_finished_method_again_on_a_changed_photo():
+    compare("methods=flat")
+    write_png(Path("faces/b.png"), data.astronaut()[:240, 96:352])
+    status, report = compare("methods=flat", "resume=true")
+    assert (status, report["n"]) == (0, 2) and len(read_pixels("out/methods/flat/images/b.png")) == 240
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["faces=faces", "methods=flat", "metrics=[pnsr]"],
+        ["faces=faces", "methods=flat", "groups=absent.csv"],
+        ["pred=out/methods/flat", "truth=out/pairs/clean", "metrics=[psnr]"],
+        ["pred=absent"],
+    ],
+)
+def test_a_report_that_cannot_start_or_would_delete_its_input_leaves_the_earlier_one(arguments):
+    compare("methods=flat")
+    before = set(Path("out").rglob("*"))
+    assert main(["report", *arguments, "output=out", "overwrite=true"]) == 2
+    assert set(Path("out").rglob("*")) == before

@@ -53,6 +53,17 @@ def test_photos_as_people_save_them_are_all_unmasked(masked):
     assert "&lt;b&gt;.heic" in page and "<b>.heic" not in page and "never evidence" in page
 
 
+def test_format_same_writes_each_photos_own_and_report_finds_it(masked):
+    for number in range(2):
+        Image.fromarray(masked[number].pixels).save(f"in/photo {number}.jpg", quality=70)
+    assert main(["sample", "input=in", "output=out", "format=same", "method=flat"]) == 0
+    with Image.open("in/photo 0.jpg") as before, Image.open("out/images/photo 0.jpg") as after:
+        assert after.quantization == before.quantization
+    assert Path("out/images/0.png").exists() and 'href="images/photo%200.jpg"' in Path("out/index.html").read_text()
+    assert main(["report", "pred=out", "truth=in", "metrics=[psnr]", "output=report"]) == 0
+    assert json.loads(Path("report/report.json").read_text())["n"] == 7
+
+
 def test_every_input_is_accounted_for_around_a_broken_one(faces, capsys):
     Path("in/cut.png").write_bytes(Path("in/0.png").read_bytes()[:900])
     write_png(Path("in/bare.png"), faces[0][0])
@@ -90,6 +101,7 @@ def test_a_missing_or_wrongly_sized_mask_fails_its_photo_alone(masked):
         (["input=in", "method=gna"], "choose from"),
         (["input=in", "method.weights=in"], "cannot load a Generator"),
         (["input=in", "sed=1"], "no key 'sed'"),
+        (["input=in", "format=jpg"], "png or same"),
         (["input=in", "seed=-1"], "seed must be"),
         (["input=in", "grow=-1"], "grow must"),
         (["input=in", "grow=5%"], "grow must"),

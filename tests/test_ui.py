@@ -3,7 +3,6 @@ import shutil
 import socket
 import subprocess
 import sys
-import time
 
 import cv2
 import numpy as np
@@ -55,18 +54,25 @@ def server(tmp_path):
     (tmp_path / "tmp").mkdir()
     loose = {"GRADIO_SERVER_NAME": "127.0.0.2", "GRADIO_ANALYTICS_ENABLED": "True", "TMPDIR": str(tmp_path / "tmp")}
     command = [sys.executable, "-m", "unmask", "ui", f"port={port}", "browser=false", f"output={tmp_path}/saved"]
-    with subprocess.Popen(command, env=os.environ | loose) as process:
+    with subprocess.Popen(command, env=os.environ | loose, stdout=subprocess.PIPE, text=True) as process:
         try:
-            while True:
-                assert process.poll() is None
-                with socket.socket() as client:
-                    if client.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.2)
-            yield f"http://127.0.0.1:{port}"
+            yield next(line.split()[1] for line in process.stdout if line.startswith(f"Open http://127.0.0.1:{port}/"))
         finally:
             process.terminate()
     assert not list((tmp_path / "tmp").rglob("*.png")), "the photos were left behind"
+
+
+def test_the_page_and_its_uploads_need_the_token(server):
+    import httpx
+
+    root, upload = server.partition("?")[0], {"files": ("a.png", b"a photo")}
+    with httpx.Client(base_url=root, trust_env=False) as owner, httpx.Client(base_url=root, trust_env=False) as other:
+        assert owner.get(server, follow_redirects=True).status_code == 200
+        (path,) = owner.post("gradio_api/upload", files=upload).json()
+        assert owner.get(f"gradio_api/file={path}").content == b"a photo"
+        answers = [other.get(x) for x in ("", "?token=wrong", "config", f"gradio_api/file={path}")]
+        answers += [other.post("gradio_api/upload", files=upload), other.post("gradio_api/queue/join")]
+    assert [answer.status_code for answer in answers] == [401] * 6
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
@@ -81,7 +87,10 @@ def test_drop_brush_compare_and_save_in_a_browser(server, masked, tmp_path):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1400, "height": 950})
         page.set_default_timeout(90_000)
-        page.route(lambda url: not url.startswith(server), lambda x: (foreign.append(x.request.url), x.abort()))
+        page.route(
+            lambda url: not url.startswith(server.partition("?")[0]),
+            lambda x: (foreign.append(x.request.url), x.abort()),
+        )
         page.goto(server)
         status = page.locator("#status input, #status textarea")
 

@@ -1,22 +1,21 @@
 """Work spread over threads and over processes. Importing this does not import torch."""
 
 import atexit
+import functools
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import timedelta
 from itertools import count, islice, takewhile
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from unmask.errors import UnmaskError
 
 if TYPE_CHECKING:
     from accelerate import Accelerator
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-PATIENCE = timedelta(hours=24)  # shares are uneven, and NCCL would give up on a process after ten minutes
+PATIENCE = timedelta(hours=24)  # shares are uneven, and a process would be given up on within half an hour
 
 
 def prefetch_map[Item, Result](
@@ -69,37 +68,37 @@ class Shards:
     def __init__(self) -> None:
         self.rank, self.world = 0, launched_processes()
         if self.world > 1:
-            from accelerate import PartialState
-
-            state = PartialState(cpu=_must_join_on_cpu(), timeout=PATIENCE)
-            _require_joined(state.num_processes)
-            self.rank = state.process_index
+            self.rank = _join()
 
     @property
     def is_main(self) -> bool:
         return self.rank == 0
 
-    def mine(self, items: Iterable[Item]) -> list[Item]:
+    def mine[Item](self, items: Iterable[Item]) -> list[Item]:
         """Every `world`-th item, so that no item is repeated or dropped."""
         return list(islice(items, self.rank, None, self.world))
 
-    def gather(self, value: Item) -> list[Item]:
+    def gather[Item](self, value: Item) -> list[Item]:
         """Each process's value, in rank order, on every process."""
         if self.world == 1:
             return [value]
-        from accelerate.utils import gather_object
+        import torch.distributed as dist
 
-        return gather_object([value])
+        values = [value] * self.world
+        dist.all_gather_object(values, value)
+        return values
 
-    def broadcast(self, value: Item) -> Item:
+    def broadcast[Item](self, value: Item) -> Item:
         """The main process's value, on every process."""
         if self.world == 1:
             return value
-        from accelerate.utils import broadcast_object_list
+        import torch.distributed as dist
 
-        return broadcast_object_list([value])[0]
+        values = [value]
+        dist.broadcast_object_list(values)
+        return values[0]
 
-    def on_main(self, fn: Callable[[], Result]) -> Result:
+    def on_main[Result](self, fn: Callable[[], Result]) -> Result:
         """Run `fn` on the main process; all get its result, or raise its `UnmaskError` or `OSError`."""
         outcome: Any = None
         if self.is_main:
@@ -111,6 +110,19 @@ class Shards:
         if isinstance(outcome, UnmaskError | OSError):
             raise outcome
         return outcome
+
+
+@functools.cache
+def _join() -> int:
+    """This process's rank. Objects go over Gloo; NCCL starts only once training sends a tensor that is on a GPU."""
+    import torch
+    import torch.distributed as dist
+
+    if not dist.is_initialized():
+        has_nccl = torch.cuda.is_available() and dist.is_nccl_available()
+        dist.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo", timeout=PATIENCE)
+    _require_joined(dist.get_world_size())
+    return dist.get_rank()
 
 
 def _must_join_on_cpu() -> bool:

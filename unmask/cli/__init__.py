@@ -48,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"unmask {command}: interrupted", file=sys.stderr)
         return 130
     except Exception as error:
-        mistake = describe_mistake(error)
+        mistake = describe_mistake(error, command)
         if mistake is None or os.environ.get("HYDRA_FULL_ERROR") == "1":
             raise
         print(f"unmask {command}: {mistake}", file=sys.stderr)

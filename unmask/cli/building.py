@@ -1,6 +1,8 @@
 """The parts that several commands build from the same keys."""
 
 import inspect
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, cast
 
@@ -10,17 +12,19 @@ from omegaconf import DictConfig, OmegaConf
 from unmask.cli.compose import compose_config
 from unmask.devices import Runtime
 from unmask.faces.finder import FaceAnalyser
-from unmask.jobs.folders import FolderOptions, continues_run, record_run
-from unmask.parallel import Shards
+from unmask.jobs.runs import Run, RunOptions, open_run
 
-# Keys that may change on resuming, since they do not affect the result.
+# Keys that may change on resuming, since they affect only the rounding. Where the device does more, it is added.
 INCIDENTAL = ("output", "overwrite", "resume", "batch_size", "device")
 
 
 def build_analyser(cfg: DictConfig, **detector_options: Any) -> FaceAnalyser:
     """From `detector`, `segmenter_weights`, `device` and `tuned`."""
     runtime = Runtime(cfg.device, cfg.tuned)
-    return FaceAnalyser(build(cfg.detector, runtime=runtime, **detector_options), cfg.segmenter_weights, runtime)
+    analyser = FaceAnalyser(build(cfg.detector, runtime=runtime, **detector_options), cfg.segmenter_weights, runtime)
+    if cfg.segmenter_weights:
+        _ = analyser.segmenter  # loaded now, so that a wrong path is refused before anything is written
+    return analyser
 
 
 def build(config: DictConfig, **offered: Any) -> Any:
@@ -29,26 +33,24 @@ def build(config: DictConfig, **offered: Any) -> Any:
     return make(**{key: value for key, value in offered.items() if key in inspect.signature(make).parameters})
 
 
-def folder_options(cfg: DictConfig) -> FolderOptions:
-    return FolderOptions(cfg.overwrite, cfg.resume, cfg.batch_size if cfg.tuned else 1, cfg.tuned, _settings(cfg))
+def folder_options(cfg: DictConfig, **more_settings: Any) -> RunOptions:
+    settings = _settings(cfg) | more_settings
+    return RunOptions(cfg.overwrite, cfg.resume, cfg.batch_size if cfg.tuned else 1, cfg.tuned, settings)
 
 
-def begin_run(cfg: DictConfig, command: str) -> bool:
-    """Claim `output` for a command that is not a job over a folder. True if it continues an earlier run."""
-    record = Path(cfg.output, f".{command}.json")
-    options = FolderOptions(cfg.overwrite, cfg.resume, settings=_settings(cfg))
-
-    def begin() -> bool:
-        if not (resuming := continues_run(record, options)):
-            record_run(record, options)
-        return resuming
-
-    return Shards().on_main(begin)
+def claim_run(
+    cfg: DictConfig, command: str, writes: Iterable[str], more_settings: Mapping[str, Any] | None = None
+) -> AbstractContextManager[Run]:
+    """Claim `output` for a command that is not a job over a folder."""
+    options = RunOptions(cfg.overwrite, cfg.resume, settings={**_settings(cfg), **(more_settings or {})})
+    return open_run(Path(cfg.output, f".{command}.json"), command, options, writes)
 
 
 def _settings(cfg: DictConfig) -> dict[str, Any]:
     plain = cast(dict[str, Any], OmegaConf.to_container(cfg, resolve=True))
     plain |= {"input": str(Path(cfg.input).resolve())} if "input" in plain else {}
+    if "format" in plain:  # in the record, that is the version of the layout
+        plain["image_format"] = plain.pop("format")
     return {key: value for key, value in plain.items() if key not in INCIDENTAL}
 
 

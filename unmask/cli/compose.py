@@ -4,6 +4,7 @@ Hydra's Compose API is used rather than `@hydra.main`, which leaves folders and 
 """
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -14,12 +15,15 @@ from hydra import compose, initialize_config_dir
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, ListConfig, OmegaConf
 
 from unmask.cli.paths import PathValue, escape, is_path_key, read_path_values
+from unmask.cli.unread import no_such_key, refuse_unread
 from unmask.errors import UnmaskError
 from unmask.io.files import CONFIG_DIR
 from unmask.parallel import Shards
+
+_LISTS = ("methods", "metrics", "by")  # beside the keys whose default is a list
 
 
 @dataclass(frozen=True)
@@ -49,8 +53,8 @@ def compose_jobs(
         folders.append(config_dir)
         location = QuotedString(escape(f"file://{config_dir.resolve()}"), Quote.single)
         search = [f"hydra.searchpath=[{location.with_quotes()}]"]
-    axes = [_read_argument(argument, multirun, folders) for argument in arguments]
     with initialize_config_dir(str(CONFIG_DIR), job_name=command, version_base="1.3"):
+        axes = [_read_argument(command, argument, multirun, folders) for argument in arguments]
         jobs = [_compose_job(command, settings, search) for settings in itertools.product(*axes)]
     for job in jobs:
         if config_dir is not None and "config_dir" in job.cfg:  # a command that composes others passes it on
@@ -88,11 +92,13 @@ def assign_outputs(command: str, jobs: Sequence[Job], multirun: bool) -> Iterato
                 fresh.parent.rmdir()
 
 
-def _read_argument(argument: str, multirun: bool, folders: Sequence[Path]) -> list[_Setting]:
+def _read_argument(command: str, argument: str, multirun: bool, folders: Sequence[Path]) -> list[_Setting]:
     left, equals, text = argument.partition("=")
     if not equals and not left.startswith("~"):
         raise UnmaskError(f"'{argument}' is not key=value; put quotes round a value that has spaces")
     key = left.lstrip("+~")
+    if re.match(r"hydra[./]", key):  # only Hydra's own launcher reads these
+        raise UnmaskError(no_such_key(key))
     is_group = any((folder / key.partition("@")[0]).is_dir() for folder in folders)
     if is_path_key(key) and not is_group and not left.startswith("~"):
         return [_Setting(key, f"{left}=null", path=path) for path in read_path_values(key, text, multirun)]
@@ -105,13 +111,17 @@ def _read_argument(argument: str, multirun: bool, folders: Sequence[Path]) -> li
     if not parsed.is_sweep_override():
         return [_Setting(key, argument, is_group)]
     if not multirun:
-        raise UnmaskError(f"{argument} has several values; write {key}=[{text}] for a list, or add --multirun")
+        takes_list = key in _LISTS or isinstance(OmegaConf.select(compose(command), key), ListConfig)
+        as_list = f"write {key}=[{text}] for a list, or " * takes_list
+        raise UnmaskError(f"{argument} has several values; {as_list}add --multirun to run once with each")
     return [_Setting(key, f"{left}={value}", is_group) for value in parsed.sweep_string_iterator()]
 
 
 def _compose_job(command: str, settings: Sequence[_Setting], search: list[str]) -> Job:
     cfg = compose(command, search + [setting.override for setting in settings])
-    defaults = compose(command, search + [setting.override for setting in settings if setting.is_group])
+    # A group that the command does not have can still be appended, as in `report +method=gan`.
+    chosen = [setting.override for setting in settings if setting.is_group and not setting.override.startswith("+")]
+    defaults = compose(command, search + chosen)
     for setting in settings:
         default = OmegaConf.select(defaults, setting.key, throw_on_resolution_failure=False)
         if isinstance(path := setting.path, str) and isinstance(default, int | float):
@@ -121,6 +131,7 @@ def _compose_job(command: str, settings: Sequence[_Setting], search: list[str]) 
             value = escape(path) if isinstance(path, str) else [escape(part) for part in path]
             OmegaConf.update(cfg, setting.key, value, merge=False)
         _require_same_kind(setting.key, default, OmegaConf.select(cfg, setting.key, throw_on_resolution_failure=False))
+    refuse_unread(command, cfg, defaults)
     return Job(cfg, " ".join(s.override if s.path is None else f"{s.key}={s.path}" for s in settings))
 
 
@@ -128,7 +139,7 @@ def _require_same_kind(key: str, default: object, value: object) -> None:
     """Hydra reads `overwrite=no` as text, which Python would take for true."""
     if isinstance(default, bool) and not isinstance(value, int | None):
         raise UnmaskError(f"{key}= takes true or false, not '{value}'")
-    if isinstance(default, int | float) and isinstance(value, str):
+    if isinstance(default, int | float) and isinstance(value, str | ListConfig | DictConfig):
         raise UnmaskError(f"{key}= takes a number, not '{value}'")
 
 

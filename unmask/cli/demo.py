@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from omegaconf import DictConfig
 
-from unmask.cli.building import begin_run
-from unmask.conventions import DISCLAIMER
+from unmask.cli.building import claim_run
+from unmask.conventions import DISCLAIMER, seed_of
 from unmask.faces.finder import FaceAnalyser
 from unmask.inpainters import load_inpainter
 from unmask.io.images import read_pixels, write_png
@@ -19,15 +19,17 @@ NO_DOWNLOAD = ("psnr", "ssim", "mae", "niqe_face", "iou")
 
 
 def run(cfg: DictConfig) -> None:
-    begin_run(cfg, "demo")
-    output, faces = Path(cfg.output), portraits()
-    for name, pixels in faces.items():
-        write_png(output / "portraits" / f"{name}.png", pixels)
+    output, faces, analyser = Path(cfg.output), portraits(), FaceAnalyser()
     report = output / "report"
     methods = {name: partial(load_inpainter, name) for name in ("gan", "coarse")}
     options = ReportOptions(metrics=NO_DOWNLOAD, examples=1)
-    compare_methods(output / "portraits", methods, report, FaceAnalyser(), options, False, cfg.seed, overwrite=True)
-    columns = ("pairs/masked", "methods/gan/images", "pairs/clean")
-    rows = [np.hstack([read_pixels(report / column / f"{name}.png") for column in columns]) for name in faces]
-    write_png(output / "demo.png", np.vstack(rows), generated=True)
+    seed_of(cfg.seed, "")
+    with claim_run(cfg, "demo", ["demo.png", "portraits/*.png", "report/report.*"]) as claimed:
+        claimed.start(fresh=True)
+        for name, pixels in faces.items():
+            write_png(output / "portraits" / f"{name}.png", pixels)
+        compare_methods(output / "portraits", methods, report, analyser, options, False, cfg.seed)
+        columns = ("pairs/masked", "methods/gan/images", "pairs/clean")
+        rows = [np.hstack([read_pixels(report / column / f"{name}.png") for column in columns]) for name in faces]
+        write_png(output / "demo.png", np.vstack(rows), generated=True)
     print(f"Masked, unmasked and the original: {output / 'demo.png'}\nScores: {report / 'report.html'}\n{DISCLAIMER}")

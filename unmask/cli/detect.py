@@ -1,6 +1,7 @@
 """`unmask detect`."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from unmask.errors import UnmaskError
 from unmask.io.results import RESULTS, read_records
 from unmask.io.video import is_video
 from unmask.jobs.detect import count_faces, detect_folder, detect_video
-from unmask.jobs.folders import FAILED
+from unmask.jobs.folders import FAILED, Summary
 from unmask.parallel import Shards
 
 _SCORING_KEYS = ("labels", "classes", "held_out")
@@ -41,13 +42,13 @@ def _run_video(cfg: DictConfig) -> int:
     return int(problem is not None)
 
 
-def _run_photos(cfg: DictConfig, lowest_score: float) -> int:
+def _run_photos(cfg: DictConfig, lowest_score: float, report: Callable[[Summary], None] | None = None) -> int:
     options = folder_options(cfg)
     # Other labels need no new detections, so they may change on resuming.
     settings = {key: value for key, value in (options.settings or {}).items() if key not in _SCORING_KEYS}
     options = replace(options, settings=settings | {"whether labels= is given": cfg.labels is not None})
     find = build_analyser(cfg, threshold=lowest_score).find
-    summary = detect_folder(find, cfg.input, cfg.output, cfg.threshold, cfg.annotate, options)
+    summary = detect_folder(find, cfg.input, cfg.output, cfg.threshold, cfg.annotate, options, report)
     if Shards().is_main:
         counts = ", ".join(f"{count:,} {label}" for label, count in _counts(cfg).items())
         print(f"{summary}. Faces: {counts}. The results are in {cfg.output}")
@@ -61,16 +62,18 @@ def _run_labelled(cfg: DictConfig) -> int:
     from unmask.reports.markdown import table_to_markdown
 
     photos = _labelled_photos(cfg)  # before the long part, so that a bad label costs nothing
-    status, output = _run_photos(cfg, min(LOWEST_SCORE, cfg.threshold)), Path(cfg.output)
-    if Shards().is_main:
+    output = Path(cfg.output)
+
+    def report(_: Summary) -> None:
         records = {record["name"]: record for record in read_records(output / RESULTS)}
         found = [records[photo.name]["faces"] + records[photo.name].get("weak_faces", []) for photo in photos]
         scores = score_detections(photos, found, cfg.threshold)
         failures = {record["input"]: record["reason"] for record in records.values() if record["status"] == FAILED}
         write_detection_report(output, scores, failures)
-        print(f"\nScored {scores.photos:,} photos:\n{table_to_markdown(accuracy_table(scores))}\n")
+        print(f"Scored {scores.photos:,} photos:\n{table_to_markdown(accuracy_table(scores))}\n")
         print(f"Report: {output / 'report.html'}")
-    return status
+
+    return _run_photos(cfg, min(LOWEST_SCORE, cfg.threshold), report)
 
 
 def _labelled_photos(cfg: DictConfig) -> list[LabelledPhoto]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from omegaconf import DictConfig
 from tqdm import tqdm
 
-from unmask.cli.building import begin_run
+from unmask.cli.building import claim_run
 from unmask.conventions import Pixels
 from unmask.errors import UnmaskError
 from unmask.evaluation.niqe_face import FaceNiqe
@@ -22,7 +22,6 @@ def run(cfg: DictConfig) -> int:
         found = list(find_images(Path(root)).values())
         count = min(len(found), cfg.data.limit or len(found))
         paths += [found[i * len(found) // count] for i in range(count)]
-    begin_run(cfg, "fit_niqe")
     model_path, failures = Path(cfg.output, "model.npz"), []
 
     def readable_faces() -> Iterator[Pixels]:
@@ -33,6 +32,9 @@ def run(cfg: DictConfig) -> int:
                 failures.append(path)
                 tqdm.write(str(error), file=sys.stderr)
 
-    FaceNiqe.fit(readable_faces()).save(model_path)
+    with claim_run(cfg, "fit_niqe", [model_path.name]) as claimed:
+        model = FaceNiqe.fit(readable_faces())
+        claimed.start(fresh=True)
+        model.save(model_path)
     print(f"Fitted on {len(paths) - len(failures):,} faces. Pass it to `unmask report` as niqe_face_path={model_path}")
     return 1 if failures else 0

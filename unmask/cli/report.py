@@ -8,17 +8,22 @@ from pathlib import Path
 from hydra.utils import instantiate
 from omegaconf import DictConfig
 
-from unmask.cli.building import begin_run, build_analyser, optional_names, optional_path, sample_configs
+from unmask.cli.building import build_analyser, claim_run, optional_names, optional_path, sample_configs
+from unmask.conventions import seed_of
 from unmask.errors import UnmaskError
-from unmask.evaluation.catalog import read_metric_names
 from unmask.evaluation.pairing import Folders
 from unmask.evaluation.summary import Summary
+from unmask.io.results import RESULTS
+from unmask.jobs.folders import refuse_inside
 from unmask.jobs.report import ReportOptions, locate_folders, report_folders
+from unmask.jobs.runs import SETTINGS
 from unmask.parallel import Shards
 from unmask.reports.document import Cell
 from unmask.reports.markdown import table_to_markdown
 from unmask.reports.quality import main_tables, missing_metrics
+from unmask.reports.writers import PER_IMAGE, REPORT_FILES
 
+_WRITES = (*REPORT_FILES, PER_IMAGE)
 _PROBLEMS_SHOWN = 20
 
 
@@ -26,7 +31,6 @@ def run(cfg: DictConfig) -> int:
     from_faces, from_results = (cfg.faces, cfg.methods), (cfg.pred, cfg.truth, cfg.masks, cfg.masked, cfg.pred_masks)
     if not (cfg.pred or all(from_faces)) or (any(from_faces) and any(from_results)):
         raise UnmaskError("give either pred= (with truth= and masks= if you have them), or faces= and methods=")
-    shards, output, resuming = Shards(), Path(cfg.output), begin_run(cfg, "report")
     options = ReportOptions(
         metrics=optional_names(cfg.metrics),
         groups=optional_path(cfg.groups),
@@ -36,9 +40,9 @@ def run(cfg: DictConfig) -> int:
         niqe_face_path=optional_path(cfg.niqe_face_path),
         device=cfg.device,
     )
-    summary = _compare(cfg, options, resuming) if cfg.faces else report_folders(_locate(cfg), output, options)
-    if shards.is_main:
-        _print(summary, output)
+    summary = _compare(cfg, options) if cfg.faces else _score(cfg, options)
+    if Shards().is_main:
+        _print(summary, Path(cfg.output))
     return 1 if summary.problems else 0
 
 
@@ -50,26 +54,30 @@ def _locate(cfg: DictConfig) -> Folders:
     return locate_folders(pred, truth, masks, masked, pred_masks, real, cfg.baselines)
 
 
-def _compare(cfg: DictConfig, options: ReportOptions, resuming: bool) -> Summary:
-    """Each method runs as `unmask sample method=NAME` would."""
-    from unmask.jobs.compare import compare_methods
+def _score(cfg: DictConfig, options: ReportOptions) -> Summary:
+    folders = _locate(cfg)
+    read = [*folders.methods.values(), *folders.pred_masks.values()]
+    read += filter(None, (folders.truth, folders.masks, folders.masked, folders.real))
+    with claim_run(cfg, "report", _WRITES) as claimed:
+        return report_folders(folders, Path(cfg.output), options, partial(claimed.start, read))
 
-    if options.metrics is not None:
-        read_metric_names(options.metrics)  # a misspelling should not cost the whole run
-    samples = sample_configs(cfg)
-    return compare_methods(
-        Path(cfg.faces),
-        {name: partial(instantiate, sample.method) for name, sample in samples.items()},
-        Path(cfg.output),
-        build_analyser(next(iter(samples.values()))),
-        options,
-        true_masks=cfg.true_masks,
-        seed=cfg.seed,
-        real=optional_path(cfg.real),
-        baselines=cfg.baselines,
-        overwrite=cfg.overwrite,
-        resume=resuming,
-    )
+
+def _compare(cfg: DictConfig, options: ReportOptions) -> Summary:
+    """Each method runs as `unmask sample method=NAME` would."""
+    from unmask.jobs.compare import check_comparison, compare_methods
+
+    faces, output, real, samples = Path(cfg.faces), Path(cfg.output), optional_path(cfg.real), sample_configs(cfg)
+    methods = {name: partial(instantiate, sample.method) for name, sample in samples.items()}
+    seed_of(cfg.seed, "")
+    refuse_inside(faces, output)
+    check_comparison(faces, methods, options, real)
+    analyser = build_analyser(next(iter(samples.values())))
+    writes = [*_WRITES, *(f"{part}/{name}" for part in ("pairs", "methods/*") for name in (SETTINGS, RESULTS))]
+    with claim_run(cfg, "report", writes, {"device": analyser.runtime.device.type}) as claimed:  # methods are timed
+        claimed.start(filter(None, (real, options.groups)))
+        return compare_methods(
+            faces, methods, output, analyser, options, cfg.true_masks, cfg.seed, real, cfg.baselines, claimed.resuming
+        )
 
 
 def _print(summary: Summary, output: Path) -> None:

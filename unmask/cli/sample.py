@@ -15,7 +15,10 @@ from unmask.pipeline import TOO_SMALL, Unmasker
 
 def run(cfg: DictConfig) -> int:
     unmasker = Unmasker(instantiate(cfg.method), build_analyser(cfg), cfg.grow, cfg.min_face)
-    summary = unmask_folder(unmasker, cfg.input, cfg.output, cfg.masks, cfg.seed, folder_options(cfg), cfg.samples)
+    # Each kind of device draws other noise from the same seed.
+    noise = {"device": unmasker.analyser.runtime.device.type} if unmasker.inpainter.is_random else {}
+    options = folder_options(cfg, **noise)
+    summary = unmask_folder(unmasker, cfg.input, cfg.output, cfg.masks, cfg.seed, options, cfg.samples, cfg.format)
     if Shards().is_main:
         records = read_records(Path(cfg.output, RESULTS))
         small = sum(face["outcome"] == TOO_SMALL for record in records for face in record["faces"])

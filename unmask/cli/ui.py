@@ -3,6 +3,7 @@
 import os
 import signal
 import tempfile
+import webbrowser
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from omegaconf import DictConfig
 from unmask.cli.building import build_analyser, sample_configs
 from unmask.errors import UnmaskError
 from unmask.io.extras import package_folder
-from unmask.io.files import claim_output
+from unmask.io.ownership import require_writable
 from unmask.pipeline import Unmasker
 from unmask.ui.workbench import Workbench
 
@@ -29,7 +30,8 @@ def run(cfg: DictConfig) -> None:
         return Unmasker(instantiate(method), analyser, cfg.grow, cfg.min_face)
 
     methods = {name: partial(build, config.method) for name, config in configs.items()}
-    output = claim_output(Path(cfg.output), resume=True)  # each save makes a new folder in it
+    output = Path(cfg.output)  # each save claims a new folder in it
+    require_writable(output)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Gradio keeps uploads in a folder that other users can read, for ever. This one is private, and goes on exit.
     with tempfile.TemporaryDirectory(prefix="unmask-ui-") as scratch:
@@ -37,8 +39,18 @@ def run(cfg: DictConfig) -> None:
         from unmask.ui.page import build_page, serve
 
         page = build_page(Workbench(methods, Path(scratch), output))
-        print(f"Starting at http://127.0.0.1:{cfg.port}; Ctrl-C ends it.", flush=True)
         try:
-            serve(page, cfg.port, cfg.browser)
+            address = serve(page, cfg.port)
         except OSError as error:
             raise UnmaskError(f"port {cfg.port} cannot be used; name another with port=") from error
+        print(f"Open {address}\nWhoever has this address can see your photos. Ctrl-C ends it.", flush=True)
+        if cfg.browser:
+            _open_in_browser(address, Path(scratch))
+        page.block_thread()
+
+
+def _open_in_browser(address: str, private: Path) -> None:
+    """Through a file, since every user can read a browser's command line."""
+    redirect = private / "open.html"
+    redirect.write_text(f'<meta http-equiv="refresh" content="0;url={address}">')
+    webbrowser.open(redirect.as_uri())

@@ -36,8 +36,8 @@ class Bundle:
             models = {key: folder / FOLDERS[key] for key in description["models"]}
             return cls(str(description["method"]), _plain(description["options"]) | models)
 
-    def save(self, target: str | Path, models: Mapping[str, Any]) -> None:
-        with destination(target) as folder:
+    def save(self, target: str | Path, models: Mapping[str, Any], overwrite: bool = False) -> None:
+        with destination(target, overwrite) as folder:
             for key, model in models.items():
                 model.save_pretrained(folder / FOLDERS[key])
             description = {

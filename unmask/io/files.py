@@ -6,11 +6,12 @@ import unicodedata
 import uuid
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from unmask.errors import UnmaskError
-from unmask.io.ledger import ledger_for, partial_path
+from unmask.io.ledger import HOME, Ledger, ledger_for, partial_path
+from unmask.io.unrecorded import MARKERS
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 CONFIG_DIR = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"  # installed, or a checkout
@@ -21,8 +22,8 @@ IMAGE_SUFFIXES = frozenset(
 _JUNK_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
 
 
-def find_images(root: Path, exclude: Path | None = None) -> dict[str, Path]:
-    """The pictures in a file or folder tree, sorted, leaving out hidden files and the folder `exclude`.
+def find_images(root: Path) -> dict[str, Path]:
+    """The pictures in a file or folder tree, sorted, leaving out hidden files and what our runs wrote in subfolders.
 
     Each key is the relative path without its last suffix. Files that would share a key, on any disk, keep
     their suffix (`a.jpg`, `a.png`), and get a number if that is not enough (`A.jpg`, `a.jpg-2`).
@@ -32,10 +33,9 @@ def find_images(root: Path, exclude: Path | None = None) -> dict[str, Path]:
         return {root.stem: root}
     if not root.is_dir():
         raise UnmaskError(f"there is no file or folder {root}")
-    closed = frozenset() if exclude is None else frozenset({os.path.realpath(exclude)})
-    files = sorted(_walk(str(root), "", closed))
+    files = sorted(_walk(str(root), "", frozenset(), set()))
     if not files:
-        raise UnmaskError(f"there are no pictures in {root}")
+        raise UnmaskError(f"there are no pictures in {root}, hidden ones and outputs of unmask aside")
     stems = [file.rpartition(".")[0] for file in files]
     uses = Counter(map(disk_name, stems))
     taken = {name for name, count in uses.items() if count == 1}
@@ -60,12 +60,20 @@ def read_text(path: Path) -> str:
 
 
 def cache_folder(chosen: str | Path | None = None) -> Path:
-    """The folder chosen, or ours in the user's cache."""
+    """The folder chosen, or ours in the user's cache. Whatever holds faces goes in a `cache_file`."""
     from huggingface_hub import cached_assets_path
 
     folder = Path(chosen or cached_assets_path("unmask"))
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(0o700, parents=True, exist_ok=True)
     return folder
+
+
+def cache_file(name: str, folder: str | Path | None = None) -> Path:
+    """A file in the cache that its owner alone can read, since faces are personal data."""
+    path = cache_folder(folder) / name
+    path.touch(0o600)
+    path.chmod(0o600)  # one that an earlier release made
+    return path
 
 
 @contextmanager
@@ -90,28 +98,22 @@ def atomic_write(path: Path) -> Iterator[Path]:
         raise
 
 
-def claim_output(path: Path, overwrite: bool = False, resume: bool = False) -> Path:
-    """Make the output folder, refusing one that holds anything unless asked. Nothing is ever deleted."""
-    path = Path(path)
-    if path.exists() and not path.is_dir():
-        raise UnmaskError(f"the output {path} is a file; name a folder")
-    path.mkdir(parents=True, exist_ok=True)
-    if not (overwrite or resume) and any(not entry.name.startswith(".") for entry in path.iterdir()):
-        raise UnmaskError(f"the output folder {path} is not empty; name another, or pass overwrite=true")
-    if not os.access(path, os.W_OK):
-        raise UnmaskError(f"the output folder {path} is read-only")
-    return path
-
-
-def _walk(folder: str, prefix: str, closed: frozenset[str]) -> Iterator[str]:
-    """Relative file names. Links are followed, except into `closed`: the excluded folder and those we are in."""
+def _walk(folder: str, prefix: str, closed: frozenset[str], outputs: set[str]) -> Iterator[str]:
+    """Relative file names, without `outputs`. Links are followed, except into `closed`: the folders that we are in."""
     closed |= {os.path.realpath(folder)}
-    with os.scandir(folder) as entries:
-        visible = [entry for entry in entries if not entry.name.startswith(".") and entry.name not in _JUNK_FOLDERS]
-    for entry in visible:
+    with os.scandir(folder) as scan:
+        entries = list(scan)
+    if prefix and any(entry.name == HOME or entry.name in MARKERS for entry in entries):
+        ledger = Ledger(Path(folder))
+        with suppress(PermissionError):  # another user's record
+            ledger.read()
+        outputs |= {prefix + name for name in ledger.names}
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name in _JUNK_FOLDERS or prefix + entry.name in outputs:
+            continue
         if os.path.isdir(entry):  # noqa: PTH112 (DirEntry.is_dir raises on a link to itself)
             if os.path.realpath(entry) not in closed:
-                yield from _walk(entry.path, f"{prefix}{entry.name}/", closed)
+                yield from _walk(entry.path, f"{prefix}{entry.name}/", closed, outputs)
         elif entry.name[entry.name.rfind(".") :].lower() in IMAGE_SUFFIXES:
             yield prefix + entry.name
 

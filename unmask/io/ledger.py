@@ -42,7 +42,8 @@ class Ledger:
             raise UnmaskError(f"the record in {self.owner_file.parent} is damaged") from error
 
     def rewrite(self) -> None:
-        """Replace every process's list by one, of the names held now."""
+        """Replace every process's list by one, of the names held now whose files exist."""
+        self.names = {name for name in self.names if os.path.lexists(self.folder / name)}
         _replace(self._list, map(_line, sorted(self.names)))
         for path in set(self._lists()) - {self._list}:
             path.unlink()

@@ -47,22 +47,28 @@ class Output:
             self.ledger.read()
         shards.gather(None)
 
+    def files(self) -> list[Path]:
+        """Those on the record, relative to the folder."""
+        root = self.ledger.name(self.folder)
+        return [path.relative_to(root) for name in self.ledger.names if (path := Path(name)).is_relative_to(root)]
+
     def _start(self, fresh: bool, inputs: Iterable[Path]) -> None:
         ledger = self.ledger
         ledger.read()
-        earlier = [path for name in ledger.names if (path := ledger.folder / name).is_relative_to(self._absolute)]
+        earlier = [self._absolute / file for file in self.files()]
         if fresh and earlier:
-            self._refuse_losing(inputs, earlier)
-        ledger.rewrite()  # first, so that a run of 0.3.0 is still known if deleting is cut short
+            self._refuse_losing(inputs)
         for path in earlier:
-            for stale in [partial_path(path)] + [path] * (fresh or path.name.startswith(".partial-")):
-                delete(stale, self._absolute)
-        ledger.names = {name for name in ledger.names if os.path.lexists(ledger.folder / name)}
+            delete(partial_path(path), self._absolute)
+        ledger.rewrite()  # so that a run of 0.3.0 is still known if deleting is cut short
+        for path in earlier:
+            if fresh or path.name.startswith(".partial-"):
+                delete(path, self._absolute)
         ledger.rewrite()
 
-    def _refuse_losing(self, inputs: Iterable[Path], earlier: list[Path]) -> None:
-        root, names = self.folder.resolve(), {path.relative_to(self._absolute) for path in earlier}
-        doomed = {root / part for name in names for part in (name, *name.parents)}
+    def _refuse_losing(self, inputs: Iterable[Path]) -> None:
+        root = self.folder.resolve()
+        doomed = {root / part for file in self.files() for part in (file, *file.parents)}
         for path in inputs:
             if Path(os.path.realpath(path)) in doomed:
                 raise UnmaskError(f"{path} is part of the run that would be overwritten; name another output=")
@@ -92,11 +98,11 @@ def claim(
         owner = ledger.read()
         if owner not in (None, command):
             raise UnmaskError(f"the output folder {folder} belongs to `unmask {owner}`; name another")
-        if not (overwrite or resume) and any(not entry.name.startswith(".") for entry in folder.iterdir()):
-            raise UnmaskError(f"the output folder {folder} is not empty; name another, or pass overwrite=true")
         for path in (path for pattern in writes for path in folder.glob(pattern)):
             if ledger.name(path) not in ledger.names:
                 refuse_existing(path)
+        if not (overwrite or resume) and any(not entry.name.startswith(".") for entry in folder.iterdir()):
+            raise UnmaskError(f"the output folder {folder} is not empty; name another, or pass overwrite=true")
         return resume and owner is not None
 
     with ExitStack() as stack:
@@ -104,6 +110,18 @@ def claim(
         OPEN.append(ledger)
         stack.callback(OPEN.remove, ledger)
         yield Output(folder, resuming, ledger)
+        if shards.is_main and ledger.owner_file.exists():
+            ledger.read()
+            ledger.rewrite()
+
+
+def require_writable(folder: Path) -> None:
+    """Make the folder if need be."""
+    if folder.exists() and not folder.is_dir():
+        raise UnmaskError(f"the output {folder} is a file; name a folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        raise UnmaskError(f"the output folder {folder} is read-only")
 
 
 def record(path: Path) -> Path:
@@ -158,11 +176,7 @@ def _meaning(key: str, value: Any) -> Any:
 @contextmanager
 def _locked(folder: Path, ledger: Ledger) -> Iterator[None]:
     """The system drops the lock of a process that is killed."""
-    if folder.exists() and not folder.is_dir():
-        raise UnmaskError(f"the output {folder} is a file; name a folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    if not os.access(folder, os.W_OK):
-        raise UnmaskError(f"the output folder {folder} is read-only")
+    require_writable(folder)
     (folder / HOME).mkdir(exist_ok=True)
     try:
         lock = FileLock(folder / HOME / "lock").acquire(blocking=False)

@@ -7,21 +7,40 @@ from functools import partial
 from pathlib import Path
 
 from unmask.errors import UnmaskError
+from unmask.evaluation.catalog import read_metric_names
+from unmask.evaluation.groups import read_csv_groups
 from unmask.evaluation.pairing import Folders, Problem
 from unmask.evaluation.summary import Summary
 from unmask.faces.finder import FaceAnalyser
 from unmask.inpainters import Inpainter
 from unmask.io.files import find_images
+from unmask.io.ownership import remove
 from unmask.io.results import RESULTS, read_records
-from unmask.jobs.folders import OK, FolderOptions, refuse_inside
+from unmask.jobs.folders import OK, checksum
 from unmask.jobs.report import ReportOptions, report_folders
+from unmask.jobs.runs import RunOptions
 from unmask.jobs.sample import unmask_folder
-from unmask.jobs.synth import synthesize_folder
+from unmask.jobs.synth import default_analyser, synthesize_folder
 from unmask.parallel import Shards
 from unmask.pipeline import Unmasker
 from unmask.reports.writers import write_json
 
 SECONDS = ".seconds.json"  # written once a method has finished
+
+
+def check_comparison(
+    faces: Path, methods: Mapping[str, Callable[[], Inpainter]], options: ReportOptions, real: Path | None
+) -> None:
+    """Raise now what `compare_methods` would raise only after hours."""
+    read_csv_groups(options.groups, list(find_images(faces)), options.by)
+    if options.metrics is not None:
+        read_metric_names(options.metrics)
+    if real:
+        find_images(real)
+    if options.niqe_face_path and not options.niqe_face_path.exists():
+        raise UnmaskError(f"there is no file {options.niqe_face_path}")
+    for build in methods.values():
+        build()
 
 
 def compare_methods(
@@ -34,18 +53,19 @@ def compare_methods(
     seed: int = 0,
     real: Path | None = None,
     baselines: bool = True,
-    overwrite: bool = False,
     resume: bool = False,
 ) -> Summary:
     """Leaves the pairs in `output/pairs` and each method's results in `output/methods/NAME`.
 
-    Each method is built when its turn comes, so that only one is in memory.
+    The caller has claimed `output`. Each method is built when its turn comes, so that only one is in memory.
     """
-    refuse_inside(faces, output)
     pairs, shards = output / "pairs", Shards()
-    for stale in output.glob(f"methods/*/{SECONDS}") if shards.is_main and not resume else ():
-        stale.unlink()
-    synthesize_folder(faces, pairs, seed, analyser=analyser, options=FolderOptions(overwrite, resume))
+    before = shards.on_main(lambda: checksum([pairs / RESULTS]))
+    drawing = RunOptions(overwrite=True, resume=resume)
+    synthesize_folder(faces, pairs, seed, analyser=default_analyser(analyser.runtime), options=drawing)
+    if shards.is_main and checksum([pairs / RESULTS]) != before:  # a photo has changed, so every method is out of date
+        for stale in list(output.glob(f"methods/*/{SECONDS}")):
+            remove(stale)
     face_count, left_out = _account_for(pairs)
 
     seconds = {}
@@ -54,7 +74,7 @@ def compare_methods(
         if not shards.on_main(timed.exists):  # a method that was cut short starts again, or its time would be wrong
             unmasker, masks = Unmasker(build(), analyser), pairs / "masks" if true_masks else None
             start = time.perf_counter()
-            unmask_folder(unmasker, pairs / "masked", timed.parent, masks, seed, FolderOptions(overwrite or resume))
+            unmask_folder(unmasker, pairs / "masked", timed.parent, masks, seed, RunOptions(overwrite=True))
             shards.on_main(partial(write_json, timed, time.perf_counter() - start))
         seconds[name] = float(shards.on_main(timed.read_text)) / face_count
 
@@ -79,5 +99,5 @@ def _account_for(pairs: Path) -> tuple[int, list[Problem]]:
     if not masked:
         raise UnmaskError(f"no photo could be given a mask; {left_out[0].name}: {left_out[0].reason}")
     if len(find_images(pairs / "clean")) > len(masked):
-        raise UnmaskError(f"{pairs} holds pairs from an earlier run on other faces; name a new output")
+        raise UnmaskError(f"{pairs / 'clean'} holds pictures that this run did not make; name a new output")
     return sum(len(record["faces"]) for record in masked), left_out

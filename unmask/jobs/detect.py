@@ -1,12 +1,12 @@
 """Finding faces in a folder or a video: results.jsonl and annotated pictures."""
 
 import itertools
-import json
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from tqdm import tqdm
@@ -23,16 +23,16 @@ from unmask.jobs.folders import (
     FAILED,
     NO_FACE,
     OK,
-    FolderOptions,
-    Stages,
+    FolderJob,
     Summary,
-    begin_output,
-    journal_paths,
-    merge_journals,
+    checksum,
     process_folder,
     refuse_inside,
 )
+from unmask.jobs.journals import PATTERNS, journal_paths, merge_journals, open_journal, write_line
+from unmask.jobs.runs import SETTINGS, RunOptions, open_run
 from unmask.parallel import launched_processes, prefetch_map, read_ahead
+from unmask.reports.writers import REPORT_FILES
 
 log = logging.getLogger(__name__)
 
@@ -46,9 +46,10 @@ def detect_folder(
     output: str | Path,
     threshold: float = 0,
     annotate: bool = True,
-    options: FolderOptions | None = None,
+    options: RunOptions | None = None,
+    report: Callable[[Summary], None] | None = None,
 ) -> Summary:
-    """`find` gives faces with labels. Those under `threshold` are kept as `weak_faces`, for scoring."""
+    """`find` gives faces with labels. Those under `threshold` are kept as `weak_faces`, for `report` to score."""
     input, output = Path(input), Path(output)
     if videos := [
         path for path in input.rglob("*") if is_video(path) and output.resolve() not in path.resolve().parents
@@ -63,12 +64,13 @@ def detect_folder(
         weak = [face for face in faces if face["score"] < threshold]
         return outcome | {"weak_faces": weak} if weak else outcome
 
-    stages = Stages(lambda _, photo: photo, lambda photos: _find_records(find, photos), save)
-    return process_folder(input, output, stages, _with_video(options, None))
+    job = FolderJob("detect", lambda _, photo: photo, partial(_find_records, find), save, [".jpg"] * annotate)
+    job = replace(job, finish=report, finish_writes=REPORT_FILES) if report else job
+    return process_folder(input, output, job, _with_video(options, None))
 
 
 def detect_video(
-    find: FaceFinder, input: str | Path, output: str | Path, annotate: bool = True, options: FolderOptions | None = None
+    find: FaceFinder, input: str | Path, output: str | Path, annotate: bool = True, options: RunOptions | None = None
 ) -> str | None:
     """Write a line for each frame. Gives the reason if not all could be read; a last line then holds it too."""
     input, output = Path(input), Path(output)
@@ -76,8 +78,19 @@ def detect_video(
         raise UnmaskError("a video is read by one process; run it without a launcher")
     refuse_inside(input, output)
     options = _with_video(options, [input.name, input.stat().st_size])
+    options = replace(options, settings={**(options.settings or {}), "checksum of the input": checksum([input])})
     video = VideoReader(input)
-    begin_output(output, options)
+    with open_run(output / SETTINGS, "detect", options, [*PATTERNS, *[VIDEO] * annotate]) as run:
+        run.start([input])
+        if run.resuming:
+            merge_journals(output)
+        _detect_frames(find, input, video, output, annotate, options)
+    return video.problem
+
+
+def _detect_frames(
+    find: FaceFinder, input: Path, video: VideoReader, output: Path, annotate: bool, options: RunOptions
+) -> None:
     # Resuming finds no face twice, but a video file cannot be continued, so earlier frames are drawn again.
     earlier = (record["faces"] for path in journal_paths(output) for record in read_records(path) if "frame" in record)
     names: list[str] = []
@@ -87,11 +100,11 @@ def detect_video(
         return zip(frames, known + _find_records(find, frames[len(known) :]), strict=True)
 
     with ExitStack() as stack:
-        journal = stack.enter_context((output / ".results-0.jsonl").open("a"))
+        journal = stack.enter_context(open_journal(output))
         add_frame = stack.enter_context(write_video(output / VIDEO, video.rate)) if annotate else None
 
         def note(name: str, outcome: Record) -> None:
-            print(json.dumps({"input": input.name, "name": name, **outcome}), file=journal, flush=True)
+            write_line(journal, {"input": input.name, "name": name, **outcome})
             names.append(name)
 
         def save(found: tuple[VideoFrame, list[Record]]) -> None:
@@ -106,8 +119,7 @@ def detect_video(
             pass
         if video.problem:
             note(input.stem, {"status": FAILED, "reason": video.problem, "faces": []})
-    merge_journals(output, names)
-    return video.problem
+    merge_journals(output, names, finished=True)
 
 
 def count_faces(faces: Iterable[Record]) -> dict[str, int]:
@@ -124,9 +136,9 @@ def _find_records(find: FaceFinder, pictures: Sequence[Photo | VideoFrame]) -> l
     return [[face.record() for face in faces] for faces in found]
 
 
-def _with_video(options: FolderOptions | None, video: object) -> FolderOptions:
+def _with_video(options: RunOptions | None, video: object) -> RunOptions:
     """So that a run is never resumed with another video, or with photos in its place."""
-    options = options or FolderOptions()
+    options = options or RunOptions()
     return replace(options, settings={**(options.settings or {}), "video": video})
 
 

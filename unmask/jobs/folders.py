@@ -1,46 +1,32 @@
 """A job over a folder of photos: every input accounted for, reading and writing overlapped, resumable, sharded."""
 
+import errno
+import hashlib
 import json
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, TypeVar
+from itertools import chain, islice
+from pathlib import Path, PurePosixPath
+from typing import Any
 
 from tqdm import tqdm
 
 from unmask.errors import UnmaskError
-from unmask.io.files import atomic_write, claim_output, find_images
+from unmask.io.files import disk_name, find_images
 from unmask.io.images import Photo, read_photo
+from unmask.io.ownership import remove
 from unmask.io.results import RESULTS, Record, read_records
+from unmask.jobs.journals import PATTERNS, merge_journals, open_journal, read_journals, write_line
+from unmask.jobs.runs import SETTINGS, Run, RunOptions, open_run
 from unmask.parallel import Shards, prefetch_map, read_ahead
 
-Loaded = TypeVar("Loaded")
-Done = TypeVar("Done")
-
-FORMAT = 1
-SETTINGS = "run.json"
 OK, NO_FACE, FAILED = "ok", "no_face", "failed"
 BATCH_PIXELS = 4_000_000
-
-
-@dataclass(frozen=True)
-class Stages[Loaded, Done]:
-    """`load` and `save` run on threads, and an UnmaskError in `load` fails that photo alone."""
-
-    load: Callable[[str, Photo], Loaded]  # from REL and the photo
-    work: Callable[[list[Loaded]], list[Done]]
-    save: Callable[[str, Loaded, Done], Record]  # writes files; gives `status`, `faces` and perhaps `reason`
-
-
-@dataclass(frozen=True)
-class FolderOptions:
-    overwrite: bool = False
-    resume: bool = False
-    batch_size: int = 16
-    overlap: bool = True
-    settings: Mapping[str, Any] | None = None  # recorded, and compared on resuming
+# Errors that are one file name's fault, unlike a full disk.
+_BAD_NAME = (errno.ENAMETOOLONG, errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.EINVAL, errno.EILSEQ)
 
 
 @dataclass(frozen=True)
@@ -58,116 +44,161 @@ class Summary:
         return f"{total} photo{'s' * (total != 1)}: {parts}"
 
 
+@dataclass(frozen=True)
+class FolderJob[Loaded, Done]:
+    """`load` and `save` run on threads, and an UnmaskError in either fails that photo alone.
+
+    A photo's files are KIND/REL.SUFFIX, or lie in samples/REL/.
+    """
+
+    command: str
+    load: Callable[[str, Photo], Loaded]  # from REL and the photo
+    work: Callable[[list[Loaded]], list[Done]]
+    save: Callable[[str, Loaded, Done], Record]  # writes files; gives `status`, `faces` and perhaps `reason`
+    suffixes: Sequence[str]  # that `save` puts after REL
+    also_reads: Callable[[str], list[Path]] = lambda _: []  # beside the photo
+    finish: Callable[[Summary], None] = lambda _: None  # on the main process, once results.jsonl is whole
+    finish_writes: Sequence[str] = ()
+
+
+@dataclass
+class _Item:
+    name: str
+    checksum: str | None = None
+    loaded: Any = None
+    done: Any = None
+    problem: str | None = None
+
+
 def refuse_inside(source: Path, output: Path) -> None:
     if source.resolve().is_relative_to(output.resolve()):
         raise UnmaskError(f"{source} lies in the output folder {output}, where it could be overwritten")
 
 
-def process_folder(input: Path, output: Path, stages: Stages[Any, Any], options: FolderOptions) -> Summary:
-    """Run the stages on every picture under `input` and write results.jsonl, a line for each, sorted by name."""
-    shards = Shards()
-    if not isinstance(options.batch_size, int) or options.batch_size < 1:
-        raise UnmaskError(f"batch_size must be a whole number above 0, not {options.batch_size}")
+def checksum(paths: Sequence[Path]) -> str | None:
+    """The SHA-256 of the files, one after another; None if one cannot be read."""
+    digest = hashlib.sha256()
+    with suppress(OSError):
+        for path in paths:
+            with path.open("rb") as file:
+                hashlib.file_digest(file, lambda: digest)
+        return digest.hexdigest()
+    return None
+
+
+def process_folder(input: Path, output: Path, job: FolderJob[Any, Any], options: RunOptions) -> Summary:
+    """Run the job on every picture under `input` and write results.jsonl, a line for each, sorted by name."""
+    shards, size = Shards(), options.batch_size
+    if not isinstance(size, int) or size < 1:
+        raise UnmaskError(f"batch_size must be a whole number above 0, not {size}")
     refuse_inside(input, output)
-    photos = find_images(input, exclude=output)
-    finished = shards.on_main(lambda: begin_output(output, options))
-    # Processes take whole batches, the ones that one process would form, so that even rounding is the same.
-    todo = [item for item in photos.items() if item[0] not in finished]
-    chunks = shards.mine(todo[at : at + options.batch_size] for at in range(0, len(todo), options.batch_size))
+    photos = shards.on_main(lambda: find_images(input))
+    sources = {name: [path, *job.also_reads(name)] for name, path in photos.items()}
 
-    def finish(batch: list[tuple[str, Any, Any]]) -> list[Record]:
-        records = []
-        for name, loaded, done in batch:
-            failed = isinstance(loaded, UnmaskError)
-            outcome = (
-                {"status": FAILED, "reason": str(loaded), "faces": []} if failed else stages.save(name, loaded, done)
-            )
-            source = photos[name].relative_to(input).as_posix() if input.is_dir() else input.name
-            records.append({"input": source, "name": name, **outcome})
-        return records
+    def work(batch: list[_Item]) -> list[_Item]:
+        good = [item for item in batch if item.problem is None]
+        for item, done in zip(good, job.work([x.loaded for x in good]) if good else [], strict=True):
+            item.done = done
+        return batch
 
-    def work(batch: list[tuple[str, Any]]) -> list[tuple[str, Any, Any]]:
-        good = [loaded for _, loaded in batch if not isinstance(loaded, UnmaskError)]
-        done = iter(stages.work(good) if good else [])
-        return [(name, loaded, None if isinstance(loaded, UnmaskError) else next(done)) for name, loaded in batch]
+    def save(item: _Item) -> Record:
+        source = photos[item.name].relative_to(input).as_posix() if input.is_dir() else input.name
+        return {"input": source, "name": item.name, **_save(job, item), "sha256": item.checksum}
 
-    workers, batches = int(options.overlap), read_ahead(_batches(chunks, stages.load), options.overlap)
-    progress = tqdm(total=sum(map(len, chunks)), unit="photo", disable=None if shards.is_main else True, leave=False)
-    with progress, (output / f".results-{shards.rank}.jsonl").open("a") as journal:
-        for records in prefetch_map(finish, map(work, batches), 2 * workers, 1):
-            for record in records:
-                print(json.dumps(record), file=journal, flush=True)
+    with open_run(output / SETTINGS, job.command, options, [*PATTERNS, *job.finish_writes]) as run:
+        finished = shards.on_main(lambda: _still_valid(run, sources) if run.resuming else set())
+        # Processes take whole batches, the ones that one process would form, so that even rounding is the same.
+        todo = [name for name in photos if name not in finished]
+        chunks = shards.mine(todo[at : at + size] for at in range(0, len(todo), size))
+        worked = map(work, read_ahead(_batches(chunks, sources, job), options.overlap))
+        worked_first = iter(list(islice(worked, 1)))  # so that a model which cannot run costs no earlier results
+        run.start(chain.from_iterable(sources.values()))
+        if run.resuming:
+            shards.on_main(lambda: _keep_only(run, finished))
+
+        hidden = None if shards.is_main else True
+        progress = tqdm(total=sum(map(len, chunks)), unit="photo", disable=hidden, leave=False)
+        saved = prefetch_map(lambda batch: [*map(save, batch)], chain(worked_first, worked), 2 * options.overlap, 1)
+        with progress, open_journal(output, shards.rank) as journal:
+            for record in chain.from_iterable(saved):
+                write_line(journal, record)
                 if record["status"] == FAILED:
                     tqdm.write(f"{record['input']}: {record['reason']}", sys.stderr)
-            progress.update(len(records))
-    shards.gather(None)  # every journal is complete
-    return Summary(shards.on_main(lambda: Counter(merge_journals(output, list(photos)).values())))
+                progress.update()
+        shards.gather(None)  # every journal is complete
+        return shards.on_main(lambda: _finish(run, job, list(photos)))
 
 
 def _batches(
-    chunks: list[list[tuple[str, Path]]], load: Callable[[str, Photo], Any]
-) -> Iterator[list[tuple[str, Any]]]:
+    chunks: list[list[str]], sources: Mapping[str, list[Path]], job: FolderJob[Any, Any]
+) -> Iterator[list[_Item]]:
     """Each chunk, loaded; it is split where its photos are so large that memory would grow."""
+    folders = {disk_name(str(parent)) for name in sources for parent in PurePosixPath(name).parents}
     for chunk in chunks:
-        batch, pixels = list[tuple[str, Any]](), 0
-        for name, path in chunk:
+        batch, pixels = list[_Item](), 0
+        for name in chunk:
+            batch.append(item := _Item(name, checksum(sources[name])))
             try:
-                photo = read_photo(path)
+                # Settled here, or the order of writing would decide whether the photo or the whole folder fails.
+                for taken in (name + suffix for suffix in job.suffixes if disk_name(name + suffix) in folders):
+                    raise UnmaskError(f"its result and the folder {taken} would have one name; rename either")
+                photo = read_photo(sources[name][0])
                 pixels += photo.pixels.size // 3
-                batch.append((name, load(name, photo)))
+                item.loaded = job.load(name, photo)
             except UnmaskError as error:
-                batch.append((name, UnmaskError(str(error))))  # a copy, without the traceback's hold on pixels
-            if pixels >= BATCH_PIXELS or name == chunk[-1][0]:
+                item.problem = str(error)
+            if pixels >= BATCH_PIXELS or name == chunk[-1]:
                 yield batch
                 batch, pixels = [], 0
 
 
-def begin_output(output: Path, options: FolderOptions) -> set[str]:
-    """Claim the output; gives the names that an earlier run finished, if resuming."""
-    if continues_run(output / SETTINGS, options):
-        return {name for name, status in merge_journals(output, None).items() if status != FAILED}
-    for stale in journal_paths(output):
-        stale.unlink()
-    record_run(output / SETTINGS, options)
-    return set()
+def _save(job: FolderJob[Any, Any], item: _Item) -> Record:
+    problem = item.problem
+    if problem is None:
+        try:
+            return job.save(item.name, item.loaded, item.done)
+        except UnmaskError as error:
+            problem = str(error)
+        except OSError as error:
+            if error.errno not in _BAD_NAME:
+                raise
+            problem = f"its result cannot be written under this name: {error.strerror}"
+    return {"status": FAILED, "reason": problem, "faces": []}
 
 
-def continues_run(record: Path, options: FolderOptions) -> bool:
-    """Claim the folder of a run's record. True if resuming a run with these very settings, and False for a new one."""
-    resuming = options.resume and record.exists()
-    claim_output(record.parent, options.overwrite, resuming)  # resuming is no licence to replace another's files
-    if resuming:
-        before, settings = json.loads(record.read_bytes()), json.loads(_recorded(options))
-        if changed := [key for key in settings | before if before.get(key) != settings.get(key)]:
-            raise UnmaskError(f"cannot resume: {', '.join(changed)} changed since {record} was written")
-    return resuming
+def _still_valid(run: Run, sources: Mapping[str, list[Path]]) -> set[str]:
+    """The photos that the earlier run finished, and that have not changed since."""
+    began = run.settings_file.stat().st_mtime
+
+    def is_unchanged(record: Record) -> bool:
+        paths = sources[record["name"]]
+        if "sha256" in record:
+            return record["sha256"] == checksum(paths)
+        return all(path.exists() and path.stat().st_mtime <= began for path in paths)  # 0.3.0 kept no checksums
+
+    records = map(json.loads, read_journals(run.output.folder).values())
+    return {x["name"] for x in records if x["status"] != FAILED and x["name"] in sources and is_unchanged(x)}
 
 
-def record_run(record: Path, options: FolderOptions) -> None:
-    with atomic_write(record) as temporary:
-        temporary.write_text(_recorded(options))
+def _keep_only(run: Run, names: Collection[str]) -> None:
+    merge_journals(run.output.folder, sorted(names))
+    _remove_results(run, keep=names)
 
 
-def _recorded(options: FolderOptions) -> str:
-    return json.dumps({"format": FORMAT, **(options.settings or {})}, indent=2) + "\n"
+def _remove_results(run: Run, keep: Collection[str]) -> None:
+    """Delete the files of every other photo."""
+    for file in run.output.files():
+        kind, *parts = file.parts
+        name = "/".join(parts[:-1] if kind == "samples" else [*parts[:-1], file.stem])
+        if parts and name not in keep:
+            remove(run.output.folder / file)
 
 
-def journal_paths(output: Path) -> list[Path]:
-    return [*output.glob(RESULTS), *output.glob(".results-*.jsonl")]
-
-
-def merge_journals(output: Path, names: Sequence[str] | None) -> dict[str, str]:
-    """Fold the processes' journals into one file, and give each name's status.
-
-    With `names` it is the finished results.jsonl; without, a hidden journal, so that no half-done run looks whole.
-    """
-    journals = sorted(journal_paths(output), key=lambda path: path.name not in (RESULTS, ".results-earlier.jsonl"))
-    lines = {x["name"]: (x["status"], json.dumps(x)) for path in journals for x in read_records(path)}
-    lines = lines if names is None else {name: lines[name] for name in names}
-    target = output / (".results-earlier.jsonl" if names is None else RESULTS)
-    with atomic_write(target) as temporary, temporary.open("w") as file:
-        file.writelines(line + "\n" for _, line in lines.values())
-    for path in [*journals, *output.rglob(".partial-*")]:
-        if path != target:
-            path.unlink()
-    return {name: status for name, (status, _) in lines.items()}
+def _finish(run: Run, job: FolderJob[Any, Any], names: list[str]) -> Summary:
+    run.output.ledger.read()  # with what the other processes wrote
+    merge_journals(run.output.folder, names, finished=True)
+    statuses = {record["name"]: record["status"] for record in read_records(run.output.folder / RESULTS)}
+    _remove_results(run, keep={name for name, status in statuses.items() if status != FAILED})
+    summary = Summary(Counter(statuses.values()))
+    job.finish(summary)
+    return summary

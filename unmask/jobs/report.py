@@ -1,6 +1,6 @@
 """From folders of results to a finished report: what `unmask report` does, for use from Python."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -54,19 +54,18 @@ def locate_folders(
     return Folders(methods, truth, masks, masked, predicted, real, baselines)
 
 
-def report_folders(folders: Folders, output: Path, options: ReportOptions | None = None) -> Summary:
-    """Score `folders` and write the report's five files in `output`."""
-    options, cases = options or ReportOptions(), Cases(folders)
+def report_folders(
+    folders: Folders, output: Path, options: ReportOptions | None = None, scored: Callable[[], None] = lambda: None
+) -> Summary:
+    """Score `folders` and write the report's five files in `output`. `scored` is called between the two."""
+    options, cases, shards = options or ReportOptions(), Cases(folders), Shards()
     groups = _read_groups(cases, options)  # before the long part, so that a bad table costs nothing
     quality = score_cases(cases, options.metrics, options.weights_dir, options.niqe_face_path, options.device)
     quality = replace(quality, problems=[*options.left_out, *quality.problems])
-
-    def write() -> Summary:
-        summary = summarise(quality, groups, options.seconds_per_face, options.notes)
-        write_quality_report(output, quality, summary, groups, options.examples)
-        return summary
-
-    return Shards().on_main(write)
+    summary = shards.on_main(lambda: summarise(quality, groups, options.seconds_per_face, options.notes))
+    scored()
+    shards.on_main(lambda: write_quality_report(output, quality, summary, groups, options.examples))
+    return summary
 
 
 def _read_groups(cases: Cases, options: ReportOptions) -> Groups:

@@ -7,17 +7,18 @@ import numpy as np
 
 from data_synth import STYLES, WEARS, draw_mask, head_turn
 from unmask.conventions import Mask, Pixels, seed_of
-from unmask.devices import half_the_cores
+from unmask.devices import Runtime, half_the_cores
 from unmask.errors import UnmaskError
 from unmask.faces.detector import Detector
 from unmask.faces.face import WITH_MASK, WITHOUT_MASK, WORN_WRONGLY, Face, main_face
 from unmask.faces.finder import FaceAnalyser, FaceAnalysis
 from unmask.io.images import Photo, write_png
 from unmask.io.results import Record
-from unmask.jobs.folders import NO_FACE, OK, FolderOptions, Stages, Summary, process_folder
+from unmask.jobs.folders import NO_FACE, OK, FolderJob, Summary, process_folder
+from unmask.jobs.runs import RunOptions
 
 MIN_FACE = 28
-Survey = list[tuple[Face, FaceAnalysis | None]]
+type Survey = list[tuple[Face, FaceAnalysis | None]]
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,11 @@ def draw_masks(pixels: Pixels, survey: Survey, seed: int, style: str | None = No
     return Pair(masked, mask, records[::-1])
 
 
+def default_analyser(runtime: Runtime) -> FaceAnalyser:
+    """That of `unmask synth`. Another would find other landmarks, and so draw other masks from the same seed."""
+    return FaceAnalyser(Detector(runtime=runtime, smallest_face=MIN_FACE), runtime=runtime)
+
+
 def synthesize_folder(
     input: str | Path,
     output: str | Path,
@@ -55,14 +61,14 @@ def synthesize_folder(
     style: str | None = None,
     wear: str | None = None,
     analyser: FaceAnalyser | None = None,
-    options: FolderOptions | None = None,
+    options: RunOptions | None = None,
 ) -> Summary:
     """`style` and `wear` are drawn at random for each face unless given."""
     for key, value, choices in (("style", style, STYLES), ("wear", wear, WEARS)):
         if value not in (None, *choices):
             raise UnmaskError(f"{key} must be one of {', '.join(choices)}, not {value}")
     seed_of(seed, "")
-    finder, folder = analyser or FaceAnalyser(Detector(smallest_face=MIN_FACE)), Path(output)
+    finder, folder = analyser or default_analyser(Runtime()), Path(output)
 
     def save(name: str, photo: Photo, survey: Survey) -> Record:
         pair = draw_masks(photo.pixels, survey, seed_of(seed, name), style, wear)
@@ -76,6 +82,9 @@ def synthesize_folder(
         write_png(folder / "masks" / f"{name}.png", pair.mask)
         return {"status": OK, "faces": pair.faces}
 
-    stages = Stages(lambda _, photo: photo, lambda photos: finder.survey([x.pixels for x in photos], MIN_FACE), save)
+    def work(photos: list[Photo]) -> list[Survey]:
+        return finder.survey([photo.pixels for photo in photos], MIN_FACE)
+
+    job = FolderJob("synth", lambda _, photo: photo, work, save, [".png"])
     with half_the_cores():
-        return process_folder(Path(input), folder, stages, options or FolderOptions())
+        return process_folder(Path(input), folder, job, options or RunOptions())

@@ -18,7 +18,7 @@ from unmask.conventions import Pixels, seed_of
 from unmask.errors import UnmaskError
 from unmask.faces.face import WITHOUT_MASK
 from unmask.faces.finder import FaceAnalyser
-from unmask.io.files import cache_folder
+from unmask.io.files import cache_file
 from unmask.io.images import Photo, read_pixels
 from unmask.io.portraits import portraits
 from unmask.io.registry import sha256
@@ -26,7 +26,7 @@ from unmask.parallel import Shards
 from unmask.pipeline import Request, Unmasker
 from unmask.recognition.recognizers import Recognizer
 
-CACHE_FORMAT = 1
+CACHE = "embeddings-1.sqlite"
 CHUNK = 8
 
 
@@ -60,7 +60,7 @@ class Treatment:
 
 
 class Embedder:
-    """Results are cached under a photo's content and under what the same steps make of a test portrait.
+    """In `cache_dir`, results are kept under a photo's content and under what the same steps make of a test portrait.
 
     So new weights or code get new keys. `settings` names whatever may act on other photos and not on that one.
     """
@@ -70,7 +70,7 @@ class Embedder:
     ) -> None:
         self.analyser, self.seed, self.shards = analyser, seed, Shards()
         self.settings = settings
-        self.cache = cache_folder(cache_dir) / f"embeddings-{CACHE_FORMAT}.sqlite"
+        self.cache = cache_file(CACHE, cache_dir) if cache_dir else ":memory:"
         portrait = portraits()["collins"]
         self.test_signature = self._locate([portrait])[0]
         self.test = _subject(lambda: portrait, "", self.test_signature)

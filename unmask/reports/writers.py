@@ -12,6 +12,9 @@ from unmask.reports.html import render_page
 from unmask.reports.latex import to_latex
 from unmask.reports.markdown import to_markdown
 
+REPORT_FILES = ("report.html", "report.md", "report.tex", "report.json")
+PER_IMAGE = "per_image.csv"
+
 
 def write_document(folder: Path, document: Document) -> None:
     """report.html, report.md and report.tex."""

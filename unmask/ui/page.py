@@ -1,15 +1,18 @@
 """The page of `unmask ui`."""
 
 import html
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
+from starlette.middleware import Middleware
 
 from unmask.conventions import DISCLAIMER
 from unmask.errors import UnmaskError
+from unmask.ui.token import RequireToken
 from unmask.ui.workbench import FILL, KEEP, Opened, Workbench
 
 MOST_DRAWS = 8
@@ -72,12 +75,14 @@ def build_page(bench: Workbench) -> gr.Blocks:
     return page
 
 
-def serve(page: gr.Blocks, port: int, browser: bool) -> None:
-    """Until Ctrl-C. Everything that Gradio would otherwise take from GRADIO_* variables is set here."""
+def serve(page: gr.Blocks, port: int) -> str:
+    """Start the server and give its address. What Gradio would otherwise take from GRADIO_* variables is set here."""
+    token = secrets.token_urlsafe(32)
     page.launch(
         server_name="127.0.0.1",
         server_port=port,
-        inbrowser=browser,
+        app_kwargs={"middleware": [Middleware(RequireToken, token, port)]},
+        prevent_thread_lock=True,
         share=False,
         ssr_mode=False,
         mcp_server=False,
@@ -88,6 +93,7 @@ def serve(page: gr.Blocks, port: int, browser: bool) -> None:
         theme=gr.themes.Default(font=["system-ui"], font_mono=["monospace"]),  # the default's come from Google
         quiet=True,
     )
+    return f"http://127.0.0.1:{port}/?token={token}"
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from unmask.errors import UnmaskError
 from unmask.inpainters.flat import FlatInpainter
 from unmask.io.files import atomic_write
 from unmask.io.images import Photo, read_photo, write_png
+from unmask.io.ownership import claim
 from unmask.jobs.sample import describe
 from unmask.pipeline import Request, Unmasker
 
@@ -84,10 +85,11 @@ class Workbench:
     def save(self, opened: Opened, files: Sequence[Path]) -> Path:
         """Copy results to a new folder under the output, so that no earlier one is replaced."""
         folder = next(path for n in count(1) if not (path := self.output / f"{opened.name}-{n}").exists())
-        with atomic_write(folder) as temporary:
-            temporary.mkdir()
+        with claim(folder, "ui") as output:
+            output.start()
             for file in files:
-                shutil.copy(file, temporary)
+                with atomic_write(folder / file.name) as temporary:
+                    shutil.copyfile(file, temporary)
         return folder
 
 

@@ -29,10 +29,10 @@ class StoredNetwork(nn.Module, Pushable):
         super().__init__()
         self.config = config
 
-    def save_pretrained(self, target: str | Path) -> None:
+    def save_pretrained(self, target: str | Path, overwrite: bool = False) -> None:
         """Write half-precision weights and the arguments that rebuild the network, to a folder or `hf://owner/name`."""
         description = {"format": FORMAT, "architecture": type(self).__name__, "config": self.config}
-        with destination(target) as folder:
+        with destination(target, overwrite) as folder:
             save_half(self, folder / WEIGHTS)
             with atomic_write(folder / CONFIG) as temporary:
                 temporary.write_text(json.dumps(description, indent=2, default=list) + "\n")

@@ -56,7 +56,7 @@ class Prior(nn.Module, Pushable):
         clean = output if self.predicts == "sample" else signal * x - spread * output
         return Prediction(clean, (x - signal * clean) / spread, variance)
 
-    def save_pretrained(self, target: str | Path) -> None:
+    def save_pretrained(self, target: str | Path, overwrite: bool = False) -> None:
         """A folder that diffusers' `DDPMPipeline.from_pretrained` also opens."""
         library = FaceUNet.__module__ if self.is_conditional else "diffusers"
         parts = {"unet": [library, type(self.unet).__name__], "scheduler": ["diffusers", "DDPMScheduler"]}
@@ -69,7 +69,7 @@ class Prior(nn.Module, Pushable):
         }
         texts[OURS] = json.dumps({"format": FORMAT, "crop": self.crop})
         texts[INDEX] = json.dumps({"_class_name": "DDPMPipeline", "_diffusers_version": __version__, **parts}, indent=2)
-        with destination(target) as folder:
+        with destination(target, overwrite) as folder:
             save_half(self.unet, folder / "unet" / WEIGHTS)
             for name, text in texts.items():
                 with atomic_write(folder / name) as temporary:

@@ -1,4 +1,4 @@
-"""Training: the default step against plain float32, the share of a step that data takes, and memory.
+"""Training: the default step against plain float32, the fraction of a step that data takes, and memory.
 
 python benchmarks/training_speed.py data/celeba/train
 """
@@ -14,9 +14,9 @@ from measuring import link_photos, run_command, seconds
 
 from unmask.cli import keep_freed_memory
 from unmask.cli.compose import compose_config
-from unmask.cli.train import build_trainer
+from unmask.cli.train import build, plain
 from unmask.io.files import find_images
-from unmask.parallel import Shards
+from unmask.jobs.train import build_trainer
 
 PLAIN = ["trainer.precision='no'", "trainer.channels_last=false"]
 STEPS = 6
@@ -34,17 +34,17 @@ def main(root: Path, scratch: Path) -> None:
         speeds = []
         for settings in (PLAIN, []):
             cfg = compose_config("train", [f"experiment={name}", f"data.root={root}", f"output={scratch}", *settings])
-            trainer = build_trainer(cfg, Shards())
+            trainer = build_trainer(plain(cfg), build)
             batches, images = trainer.batches(), STEPS * cfg.trainer.batch_size
             train(trainer, batches, 2)
             speeds.append(images / seconds(partial(train, trainer, batches, STEPS)))
-        share = seconds(partial(list, islice(batches, STEPS))) * speeds[1] / images
+        data = seconds(partial(list, islice(batches, STEPS))) * speeds[1] / images
         threads = cv2.getNumThreads()
         cv2.setNumThreads(1)
         alone = images / seconds(partial(list, islice(batches, STEPS)))
         cv2.setNumThreads(threads)
         print(
-            f"| {name} | {speeds[1]:.1f} | {speeds[0]:.1f} | {speeds[1] / speeds[0]:.2f} | {share:.0%} | {alone:.0f} |"
+            f"| {name} | {speeds[1]:.1f} | {speeds[0]:.1f} | {speeds[1] / speeds[0]:.2f} | {data:.0%} | {alone:.0f} |"
         )
 
     tables = "".join(path.read_text() for path in root.parent.glob("landmarks*.csv"))

@@ -162,7 +162,7 @@ def test_fine_tuning_starts_from_the_shipped_weights(command):
 
 def test_a_sweep_gives_each_job_its_own_folder(command):
     assert main(command("coarse", "--multirun", "output=out", "trainer.lr=0.001,0.01", "trainer.steps=1")) == 0
-    assert [latest(f"out/{job}")["recipe"]["trainer.lr"] for job in (0, 1)] == [0.001, 0.01]
+    assert [latest(f"out/{job}")["recipe"]["trainer"]["lr"] for job in (0, 1)] == [0.001, 0.01]
 
 
 def test_wandb_gets_scalars_config_and_grids_only_when_asked(command, monkeypatch, tmp_path):

@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from unmask.cli.compose import compose_config
-from unmask.cli.train import build_trainer
-from unmask.parallel import Shards
+from unmask.cli.train import build, plain
+from unmask.jobs.train import build_trainer
 
 TASKS = ["coarse", "gan", "identity", "segmenter", "detector", "eum", "prior"]
 WITHOUT_BATCH_STATISTICS = ["coarse", "gan", "prior"]
@@ -13,18 +13,21 @@ WITHOUT_BATCH_STATISTICS = ["coarse", "gan", "prior"]
 RANK = """
 import sys, torch
 from unmask.cli.compose import compose_config
-from unmask.cli.train import build_trainer
+from unmask.cli.train import build, plain
+from unmask.io.ownership import claim
+from unmask.jobs.train import build_trainer
 from unmask.parallel import Shards
 
 shards = Shards()
 for name in sys.argv[1].split(","):
     cfg = compose_config("train", [f"experiment={name}-smoke", f"output={name}", *sys.argv[2:]])
-    trainer = build_trainer(cfg, shards)
+    trainer = build_trainer(plain(cfg), build)
     weights = lambda: torch.cat([parameter.detach().flatten() for parameter in trainer.task.parameters()])
     history = [weights()]
     trainer.step(trainer.batches())
     history.append(weights())
-    trainer.run()
+    with claim(trainer.output, "train") as output:
+        trainer.run(output.start)
     torch.save([*history, weights()], f"{name}-{shards.rank}.pt")
 """
 
@@ -59,7 +62,7 @@ def test_the_ranks_weights_move_and_stay_equal(ranks, name):
 @pytest.mark.parametrize("accumulate", [1, 2])
 def test_a_step_equals_one_process_on_the_joined_batch(ranks, settings, tmp_path, name, accumulate):
     arguments = [f"experiment={name}-smoke", f"output={tmp_path}", f"trainer.accumulate={accumulate}", *settings]
-    trainer = build_trainer(compose_config("train", arguments), Shards())
+    trainer = build_trainer(plain(compose_config("train", arguments)), build)
     trainer.step(trainer.batches())
     start, stepped, _ = ranks[name][0]
     alone = torch.cat([parameter.detach().flatten() for parameter in trainer.task.parameters()])

@@ -72,7 +72,7 @@ def _run(command: str, options: argparse.Namespace) -> int:
         for number, job in enumerate(jobs):
             if options.multirun:
                 print(f"job {number}: {job.description}", file=sys.stderr)
-            status = max(status, run(job.cfg) or 0)
+            status = max(status, run(job if command == "train" else job.cfg) or 0)  # resuming asks what was typed
     return status
 
 

@@ -30,6 +30,7 @@ _LISTS = ("methods", "metrics", "by")  # beside the keys whose default is a list
 class Job:
     cfg: DictConfig
     description: str
+    settings: Sequence[_Setting]
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,10 @@ def _read_argument(command: str, argument: str, multirun: bool, folders: Sequenc
 
 
 def _compose_job(command: str, settings: Sequence[_Setting], search: list[str]) -> Job:
-    cfg = compose(command, search + [setting.override for setting in settings])
+    overrides = [setting.override for setting in settings]
+    if command == "train" and "resume=true" in overrides:  # the stored recipe may have keys that today's lacks
+        overrides = [x.override if x.is_group else re.sub(r"^\+*(?=\w)", "++", x.override) for x in settings]
+    cfg = compose(command, search + overrides)
     # A group that the command does not have can still be appended, as in `report +method=gan`.
     chosen = [setting.override for setting in settings if setting.is_group and not setting.override.startswith("+")]
     defaults = compose(command, search + chosen)
@@ -132,7 +136,7 @@ def _compose_job(command: str, settings: Sequence[_Setting], search: list[str]) 
             OmegaConf.update(cfg, setting.key, value, merge=False)
         _require_same_kind(setting.key, default, OmegaConf.select(cfg, setting.key, throw_on_resolution_failure=False))
     refuse_unread(command, cfg, defaults)
-    return Job(cfg, " ".join(s.override if s.path is None else f"{s.key}={s.path}" for s in settings))
+    return Job(cfg, " ".join(s.override if s.path is None else f"{s.key}={s.path}" for s in settings), settings)
 
 
 def _require_same_kind(key: str, default: object, value: object) -> None:

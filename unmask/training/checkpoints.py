@@ -13,13 +13,14 @@ import torch
 from unmask.errors import UnmaskError
 from unmask.io.files import atomic_write
 from unmask.io.ownership import remove
+from unmask.training.migrations import upgrade
 
 FORMAT = 2
 log = logging.getLogger(__name__)
 
 
 class Checkpoints:
-    def __init__(self, folder: Path, keep: int) -> None:
+    def __init__(self, folder: Path, keep: int = 1) -> None:
         self.folder, self.keep = folder, keep
 
     def save(self, state: dict[str, Any], step: int, best: bool) -> None:
@@ -51,7 +52,7 @@ class Checkpoints:
                 continue
             if state["format"] > FORMAT:
                 raise UnmaskError(f"{path} has format {state['format']}, which needs a newer unmask")
-            return state
+            return upgrade(state) if state["format"] == 1 else state
         if paths:
             raise UnmaskError(f"every checkpoint in {self.folder} is cut or damaged")
         return None

@@ -14,6 +14,7 @@ from unmask.conventions import to_pixels
 from unmask.io.files import atomic_write
 from unmask.io.images import write_png
 
+BAR = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 log = logging.getLogger(__name__)
 
 
@@ -22,18 +23,19 @@ class Journal:
 
     def __init__(self, output: Path, accelerator: Accelerator, step: int) -> None:
         self.output, self.accelerator, self.metrics = output, accelerator, output / "metrics.jsonl"
-        layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
         self.bar: tqdm[Any] | None = None
-        self.layout = layout
+        self.loss = ""
         # Steps after the checkpoint are about to be run again.
         lines = self.metrics.read_text().splitlines(keepends=True) if self.metrics.exists() else []
         with atomic_write(self.metrics) as temporary:
             temporary.write_text("".join(x for x in lines if x.endswith("\n") and json.loads(x)["step"] <= step))
 
-    def advance(self, progress: float, images: int, loss: float) -> None:
+    def advance(self, progress: float, images: int, summary: dict[str, float]) -> None:
+        if summary:
+            self.loss = f", loss {sum(x for name, x in summary.items() if name.startswith('loss/')):.3f}"
         if self.bar is None:
-            self.bar = tqdm(total=1, initial=progress, bar_format=self.layout, disable=None)
-        self.bar.set_postfix_str(f"{images} images, loss {loss:.3f}", refresh=False)
+            self.bar = tqdm(total=1, initial=progress, bar_format=BAR, disable=None)
+        self.bar.set_postfix_str(f"{images} images{self.loss}", refresh=False)
         self.bar.update(min(progress, 1) - self.bar.n)
 
     def scalars(self, step: int, values: dict[str, float]) -> None:

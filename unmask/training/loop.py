@@ -1,15 +1,12 @@
 """The one training loop, for every task and any number of processes."""
 
-import atexit
 import copy
+import functools
 import math
-import multiprocessing
-import signal
-import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -21,8 +18,10 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 from torch.utils.data import DataLoader, default_collate
 
 from unmask.errors import UnmaskError
+from unmask.parallel import Shards
 from unmask.training.checkpoints import Checkpoints
 from unmask.training.data.batch_augment import BatchRng
+from unmask.training.interruption import catching_signals, surviving_workers
 from unmask.training.journal import Journal
 from unmask.training.optimizer import Optimizers
 from unmask.training.settings import Settings
@@ -44,15 +43,18 @@ class Trainer:
         settings: Settings,
         accelerator: Accelerator,
         output: Path,
-        recipe: dict[str, Any] | None = None,
     ) -> None:
-        """`examples` are for training and for validation; `recipe` is kept in checkpoints for resuming to compare."""
-        self.settings, self.accelerator, self.output, self.recipe = settings, accelerator, output, recipe or {}
+        """`examples` are for training and for validation."""
+        self.settings, self.accelerator, self.output = settings, accelerator, output
+        self.notes: dict[str, Any] = {}  # kept in checkpoints
         self.training, self.validation = examples
-        self.share = settings.share_of_batch(accelerator.num_processes)
+        self.micro_batch = settings.micro_batch_size(accelerator.num_processes)
         layout = torch.channels_last if settings.channels_last else torch.contiguous_format
         self.task = task.to(accelerator.device, memory_format=layout).train()  # type: ignore[call-overload]
-        self.optimizers = Optimizers(task, settings, accelerator.mixed_precision == "bf16")
+        device, dtype = accelerator.device.type, settings.dtype(accelerator.device)
+        self.autocast = functools.partial(torch.autocast, device, dtype, enabled=dtype != torch.float32)
+        self.scaler = torch.amp.GradScaler(device) if dtype == torch.float16 else None
+        self.optimizers = Optimizers(task, settings, dtype == torch.bfloat16)
         self.wrapped = accelerator.prepare(task)
         if settings.compile:
             self.wrapped = torch.compile(self.wrapped)
@@ -69,7 +71,7 @@ class Trainer:
 
     def state(self) -> dict[str, Any]:
         parts = {name: part.state_dict() for name, part in self._stateful().items()}
-        return {**parts, "position": asdict(self.position), "recipe": self.recipe}
+        return {**parts, "position": asdict(self.position), **self.notes}
 
     def restore(self, state: dict[str, Any]) -> None:
         for name, part in self._stateful().items():
@@ -77,32 +79,40 @@ class Trainer:
                 part.load_state_dict(state[name])
         self.position = Position(**state["position"])
 
-    def run(self) -> int | None:
-        """Train to the end of the schedule or to `stop_after`. Returns the signal that stopped it early, if any."""
-        settings, position = self.settings, self.position
-        journal = Journal(self.output, self.accelerator, position.step) if self.accelerator.is_main_process else None
-        sums: dict[str, float] = defaultdict(float)
-        with _catching_signals() as caught:
-            batches, stopped_by, clock = self.batches(), 0, time.monotonic()
+    def run(self, start: Callable[[], None] = lambda: None) -> int | None:
+        """Train to the end of the schedule or to `stop_after`. Returns the signal that stopped it early, if any.
+
+        Nothing is written until a step has worked, and `start` has been called.
+        """
+        settings, position, shards, first_step = self.settings, self.position, Shards(), self.position.step
+
+        @functools.cache
+        def started() -> Journal | None:
+            start()
+            return Journal(self.output, self.accelerator, first_step) if shards.is_main else None
+
+        sums: dict[str, Any] = defaultdict(float)
+        with catching_signals() as caught:
+            batches, stopped_by, clock, logged = self.batches(), 0, time.monotonic(), copy.copy(position)
             while self.progress < 1 and position.step < (settings.stop_after or math.inf) and not stopped_by:
-                own_terms = self.step(batches)
-                # One exchange a step keeps the processes agreed on the loss, the time and when to stop.
-                now = time.monotonic()
-                terms, seconds, stopped_by = self._agree(own_terms, now - clock, caught[-1])
-                position.seconds, clock = position.seconds + seconds, now
-                if not math.isfinite(loss := sum(terms.values())):
-                    raise self._diverged()
-                for name, value in {**terms, "seconds": seconds, "steps": 1}.items():
-                    sums[name] += value
+                for name, term in self.step(batches).items():
+                    sums[name] += term
+                journal, now = started(), time.monotonic()
+                # The hosts agree on the time and on when to stop, without waiting for their devices.
+                seconds, signals = zip(*shards.gather((now - clock, caught[-1])), strict=True)
+                position.seconds, clock, stopped_by = position.seconds + seconds[0], now, max(signals)
                 ending = self.progress >= 1 or position.step == settings.stop_after or stopped_by > 0
+                logs, saves = (ending or position.step % x == 0 for x in (settings.log_every, settings.save_every))
+                summary = self._summary(sums, logged) if logs or saves else {}
                 if journal:
-                    journal.advance(self.progress, position.step * settings.batch_size, loss)
-                    if ending or position.step % settings.log_every == 0:
-                        journal.scalars(position.step, self._summary(sums))
-                        sums.clear()
-                if ending or position.step % settings.save_every == 0:
+                    journal.advance(self.progress, position.step * settings.batch_size, summary)
+                if logs:
+                    if journal:
+                        journal.scalars(position.step, summary)
+                    sums, logged = defaultdict(float), copy.copy(position)
+                if saves:
                     self._save(None if stopped_by else journal)
-        if journal:
+        if journal := started():
             self.average.save_pretrained(self.output / "model")
             journal.close()
         return stopped_by or None
@@ -112,17 +122,14 @@ class Trainer:
         return echoed(self._fresh_parts, self.position.step * self.settings.accumulate, self.settings.echo)
 
     def _fresh_parts(self, number: int) -> Iterator[Batch]:
-        accelerator, size = self.accelerator, self.share // self.settings.echo
+        accelerator, size = self.accelerator, self.micro_batch // self.settings.echo
         first = number * size * accelerator.num_processes
         loader: DataLoader[Any] = DataLoader(
             Stream(self.training, self.settings.seed),  # type: ignore[arg-type]
             batch_sampler=batch_numbers(first, size, accelerator.process_index, accelerator.num_processes),  # type: ignore[arg-type]
-            num_workers=self.settings.loader_workers(accelerator.device),
             pin_memory=accelerator.device.type == "cuda",
-            worker_init_fn=_prepare_worker,
+            **surviving_workers(self.settings.loader_workers(accelerator.device)),
         )
-        if loader.num_workers:
-            atexit.register(_kill_workers)
         for batch in loader:
             if "pixels" in batch and not self.settings.channels_last:  # convolutions follow their input's layout
                 batch["pixels"] = batch["pixels"].movedim(-1, 1).contiguous().movedim(1, -1)
@@ -137,11 +144,13 @@ class Trainer:
         for part in range(settings.accumulate):
             batch = self.task.augment(next(batches), self._batch_rng(part))
             with self.accelerator.no_sync(self.wrapped) if part + 1 < settings.accumulate else nullcontext():
-                terms = self.wrapped(batch | {"progress": progress})
-                self.accelerator.backward(sum(terms.values()) / settings.accumulate)
+                with self.autocast():
+                    terms = self.wrapped(batch | {"progress": progress})
+                loss = torch.stack([term.float() for term in terms.values()]).sum() / settings.accumulate
+                self.accelerator.backward(self.scaler.scale(loss) if self.scaler else loss)
             for name, term in terms.items():
-                means[name] += term.detach() / settings.accumulate
-        self.optimizers.step(settings.lr_scale(position.step, self.progress), self.accelerator.scaler)
+                means[name] += term.detach().float() / settings.accumulate
+        self.optimizers.step(settings.lr_scale(position.step, self.progress), self.scaler)
         position.step += 1
         # Early on the average forgets fast, so that short runs do not keep their random start.
         decay = min(settings.ema, position.step / (position.step + 20))
@@ -149,32 +158,27 @@ class Trainer:
         return means
 
     def _batch_rng(self, part: int) -> BatchRng:
-        first = (part * self.accelerator.num_processes + self.accelerator.process_index) * self.share
+        first = (part * self.accelerator.num_processes + self.accelerator.process_index) * self.micro_batch
         generator = torch.Generator(self.accelerator.device).manual_seed(hash((self.settings.seed, self.position.step)))
-        return BatchRng(generator, self.settings.batch_size, slice(first, first + self.share))
+        return BatchRng(generator, self.settings.batch_size, slice(first, first + self.micro_batch))
 
     def _stateful(self) -> dict[str, Any]:
         parts = {"task": self.task, "average": self.average, "optimizers": self.optimizers}
-        return parts if self.accelerator.scaler is None else {**parts, "scaler": self.accelerator.scaler}
+        return parts if self.scaler is None else {**parts, "scaler": self.scaler}
 
-    def _agree(
-        self, terms: dict[str, torch.Tensor], seconds: float, caught: int
-    ) -> tuple[dict[str, float], float, int]:
-        losses = torch.stack([term.float() for term in terms.values()])
-        everyone = self.accelerator.gather(torch.cat([losses, losses.new_tensor([seconds, caught])])[None]).cpu()
-        means = dict(zip(terms, everyone[:, :-2].mean(0).tolist(), strict=True))
-        return means, everyone[0, -2].item(), int(everyone[:, -1].max())
-
-    def _summary(self, sums: dict[str, float]) -> dict[str, float]:
-        losses = {
-            f"loss/{name}": total / sums["steps"] for name, total in sums.items() if name not in ("steps", "seconds")
-        }
-        speed = sums["steps"] * self.settings.batch_size / sums["seconds"]
+    def _summary(self, sums: dict[str, torch.Tensor], since: Position) -> dict[str, float]:
+        """Means over the processes and the steps `since`. Only this, and saving, wait for the device."""
+        steps, seconds = self.position.step - since.step, self.position.seconds - since.seconds
+        means = (self.accelerator.reduce(torch.stack(list(sums.values())), "mean") / steps).tolist()
+        if not math.isfinite(sum(means)):
+            raise self._diverged()
+        losses = {f"loss/{name}": mean for name, mean in zip(sums, means, strict=True)}
+        speed = steps * self.settings.batch_size / seconds
         return {**losses, "images_per_second": speed, "minutes": self.position.seconds / 60}
 
     def _diverged(self) -> UnmaskError:
         return UnmaskError(
-            f"training diverged at step {self.position.step}; the checkpoints before it are intact. "
+            f"training diverged by step {self.position.step}; the checkpoints before it are intact. "
             "Resume with a lower trainer.lr and allow_changes=true"
         )
 
@@ -197,9 +201,9 @@ class Trainer:
         stream, count = Stream(self.validation, 0), min(len(self.validation), self.settings.validation_size)
         scores: dict[str, float] = defaultdict(float)
         shown: list[torch.Tensor] = []
-        for first in range(0, count, self.share):
-            examples = [stream[number] for number in range(first, min(first + self.share, count))]
-            with self.accelerator.autocast():
+        for first in range(0, count, self.micro_batch):
+            examples = [stream[number] for number in range(first, min(first + self.micro_batch, count))]
+            with self.autocast():
                 batch = send_to_device(default_collate(examples), self.accelerator.device)
                 means, pictures = self.task.validate(self.average, batch)
             for name, mean in means.items():
@@ -211,34 +215,3 @@ class Trainer:
 
 def _real_tensors(model: torch.nn.Module) -> list[torch.Tensor]:
     return [value for value in model.state_dict().values() if value.is_floating_point()]
-
-
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
-
-@contextmanager
-def _catching_signals() -> Iterator[list[int]]:
-    """Note Ctrl-C and SIGTERM instead of dying of them; the list ends with the latest, or 0."""
-    caught = [0]
-    numbers = STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()
-    before = {number: signal.signal(number, lambda received, _: caught.append(received)) for number in numbers}
-    try:
-        yield caught
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
-def _kill_workers() -> None:
-    """After an uncaught error Python would send them SIGTERM, which they outlive, and then wait for ever."""
-    for worker in multiprocessing.active_children():
-        worker.kill()
-
-
-def _prepare_worker(_: int) -> None:
-    """Schedulers signal the whole process group; loaders must outlive the step that is being finished."""
-    import cv2
-
-    cv2.setNumThreads(0)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, lambda *_: None)

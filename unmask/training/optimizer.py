@@ -82,9 +82,8 @@ def make_optimizers(
     if settings.optimizer is None:
         return optimizers | {"adam": torch.optim.AdamW(groups, **options, fused=True)}
     accepted, bound = inspect.signature(settings.optimizer).parameters, getattr(settings.optimizer, "keywords", {})
-    return {
-        "custom": settings.optimizer(groups, **{x: options[x] for x in options if x in accepted and x not in bound})
-    }
+    chosen = settings.optimizer(groups, **{x: options[x] for x in options if x in accepted and x not in bound})
+    return {type(chosen).__name__: chosen}
 
 
 class Optimizers:
@@ -103,7 +102,6 @@ class Optimizers:
         self._configured = [{key: x for key, x in group.items() if key != "params"} for group in self._groups()]
 
     def step(self, lr_scale: float, scaler: torch.amp.GradScaler | None = None) -> None:
-        """Accelerate's wrapper would change the loss scale between one optimiser and the next, so it is not used."""
         for group, configured in zip(self._groups(), self._configured, strict=True):
             group["lr"] = configured["lr"] * lr_scale
         for optimizer in self.parts.values():

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from unmask.devices import has_fast_bfloat16
 from unmask.errors import UnmaskError
 
 # The fraction of the learning rate, by the fraction of the run that is done.
@@ -16,6 +17,7 @@ SCHEDULES: dict[str, Callable[[float], float]] = {
     "cosine": lambda progress: (1 + math.cos(math.pi * progress)) / 2,
     "constant": lambda progress: 1,
 }
+DTYPES = {"no": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 class OptimizerSettings(NamedTuple):
@@ -62,24 +64,31 @@ class Settings:
             ):
                 noun = "whole number" if kind is int else "number"
                 raise UnmaskError(f"trainer.{name} must be a {noun} above 0, not {value}")
-        if self.precision not in ("auto", "no", "bf16", "fp16"):
+        if self.precision not in ("auto", *DTYPES):
             raise UnmaskError(f"trainer.precision must be auto, no, bf16 or fp16, not {self.precision}")
         if not callable(self.schedule) and self.schedule not in SCHEDULES:
             raise UnmaskError(f"trainer.schedule must be {', '.join(SCHEDULES)} or a _target_, not {self.schedule}")
         if unknown := self.discriminator.keys() - set(OptimizerSettings._fields):
             raise UnmaskError(f"trainer.discriminator has no key {min(unknown)}")
 
-    def share_of_batch(self, processes: int) -> int:
+    def micro_batch_size(self, processes: int) -> int:
         """Examples per forward pass. The batch size is the whole step's, however many processes share it."""
-        share, left_over = divmod(self.batch_size, processes * self.accumulate)
+        size, left_over = divmod(self.batch_size, processes * self.accumulate)
         if left_over:
             raise UnmaskError(
                 f"trainer.batch_size={self.batch_size} does not divide among {processes} processes "
                 f"and trainer.accumulate={self.accumulate}"
             )
-        if share % self.echo:
-            raise UnmaskError(f"trainer.echo={self.echo} does not divide the {share} examples of a forward pass")
-        return share
+        if size % self.echo:
+            raise UnmaskError(f"trainer.echo={self.echo} does not divide the {size} examples of a forward pass")
+        return size
+
+    def dtype(self, device: torch.device) -> torch.dtype:
+        if self.precision != "auto":
+            return DTYPES[self.precision]
+        if (launcher := os.environ.get("ACCELERATE_MIXED_PRECISION", "no")) not in DTYPES:
+            raise UnmaskError(f"the launcher's precision must be no, bf16 or fp16, not {launcher}")
+        return torch.bfloat16 if launcher == "no" and has_fast_bfloat16(device) else DTYPES[launcher]
 
     def loader_workers(self, device: torch.device) -> int:
         if self.workers is not None:

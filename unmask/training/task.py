@@ -102,14 +102,14 @@ def echoed(parts_from: Callable[[int], Iterator[Batch]], first: int, times: int)
 
 @dataclass(frozen=True)
 class Mixture:
-    """Examples drawn from several sources, each with its own chance."""
+    """Examples drawn from several sources, each with its own probability."""
 
     sources: Sequence[Examples]
-    chances: Sequence[float]
+    probabilities: Sequence[float]
 
     def __len__(self) -> int:
         return sum(map(len, self.sources))
 
     def draw(self, index: int, rng: np.random.Generator) -> Example:
-        source = self.sources[rng.choice(len(self.sources), p=self.chances)]
+        source = self.sources[rng.choice(len(self.sources), p=self.probabilities)]
         return source.draw(int(rng.integers(len(source))), rng)

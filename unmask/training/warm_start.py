@@ -13,7 +13,7 @@ from unmask.training.checkpoints import Checkpoints
 from unmask.training.task import Examples, Task
 
 
-def initial_model(model: Any, init: str) -> Any:
+def initial_model(model: Any, init: str | Path) -> Any:
     """The stored model in place of the recipe's, unless the recipe's is of another class and can start from it."""
     source = None if init == "shipped" else init
     if hasattr(model, "start_from") and _architecture(source or SHIPPED / model.shipped) != type(model).__name__:
@@ -24,7 +24,7 @@ def initial_model(model: Any, init: str) -> Any:
 
 def initialize_task(task: Task, examples: Examples, init: str | None) -> None:
     """Take the modules beside the model from the run `init`, where they fit; calibrate unless all of them did."""
-    state = Checkpoints(Path(init, "checkpoints").expanduser(), keep=1).load_latest() if init else None
+    state = Checkpoints(Path(init, "checkpoints").expanduser()).load_latest() if init else None
     stored = state["task"] if state else {}
     modules = {name: module for name, module in _modules(task) if name != "model" and module.state_dict()}
     found = {name: _weights_of(name, stored) for name in modules}

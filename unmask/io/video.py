@@ -19,13 +19,25 @@ VIDEO_SUFFIXES = frozenset(
 )
 _SLACK = 0.1  # seconds, besides one frame, by which a whole file may fall short of its stated length
 _TICK = Fraction(1, 90_000)
-_BT709 = 1  # FFmpeg's number for the colour matrix
+_BT709, _UNSPECIFIED = 1, 2
+# By their numbers in ITU-T H.273. Any other is written as BT.709.
+_MATRICES = {_BT709: "ITU709", _UNSPECIFIED: "ITU601", 5: "ITU601", 6: "ITU601", 9: "BT2020"}
+
+
+@dataclass(frozen=True)
+class VideoColour:
+    """What the pixels mean, by the numbers of ITU-T H.273. They are passed on as they are, HDR included."""
+
+    primaries: int = _UNSPECIFIED
+    transfer: int = _UNSPECIFIED
+    matrix: int = _BT709  # left unspecified, players guess it from the size, alike for the input and the result
 
 
 @dataclass(frozen=True)
 class VideoFrame:
-    pixels: Pixels  # upright
+    pixels: Pixels  # square, and the way up that a player shows
     seconds: float
+    colour: VideoColour = VideoColour()
 
 
 def is_video(path: Path) -> bool:
@@ -51,15 +63,17 @@ class VideoReader:
         self.problem: str | None = None
 
     def __iter__(self) -> Iterator[VideoFrame]:
-        count, start, seconds = 0, None, -1.0
+        count, start, seconds, display = 0, None, -1.0, None
         with self._container:
             for frame in self._decode():
                 time = frame.time or 0.0
                 start = time if start is None else start
                 # Raw streams have no times, and joined ones jump back.
                 seconds = time - start if time - start > seconds else seconds + 1 / float(self.rate)
-                upright = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
-                yield VideoFrame(np.ascontiguousarray(upright, np.uint8), seconds)
+                display = _display_matrix(frame) if display is None else display
+                width = round(frame.width * float(self._stream.sample_aspect_ratio or 1))
+                pixels = _as_displayed(frame.to_ndarray(width=width, format="rgb24"), display)
+                yield VideoFrame(pixels, seconds, VideoColour(frame.color_primaries, frame.color_trc, frame.colorspace))
                 count += 1
         if not count:
             raise UnmaskError(f"cannot read {self.path}: it has no frames")
@@ -89,22 +103,38 @@ class VideoReader:
         return (self._container.duration or 0) / av.time_base
 
 
+def _display_matrix(frame: av.VideoFrame) -> np.ndarray:
+    """The 2x2 matrix M by which a player moves each pixel from (x, y) to (x, y) M."""
+    stored = frame.side_data.get("DISPLAYMATRIX")
+    return np.eye(2) if stored is None else np.frombuffer(bytes(stored), np.int32).reshape(3, 3)[:2, :2]
+
+
+def _as_displayed(pixels: np.ndarray, matrix: np.ndarray) -> Pixels:
+    """Mirrored and turned, to the nearest quarter turn."""
+    if abs(matrix[0, 1]) > abs(matrix[0, 0]):
+        pixels, matrix = pixels.swapaxes(0, 1), matrix[::-1]
+    across, down = (-1 if x < 0 else 1 for x in matrix.diagonal())
+    return np.ascontiguousarray(pixels[::down, ::across], np.uint8)
+
+
 @contextmanager
 def write_video(path: Path, rate: Fraction) -> Iterator[Callable[[VideoFrame], None]]:
-    """Yield a function that adds a frame, at its own time, to a silent H.264 file of the first frame's size."""
+    """Yield a function that adds a frame, at its own time, to a silent H.264 file of the first frame's kind."""
     with atomic_write(path) as temporary, av.open(f"file:{temporary}", "w") as container:
         stream = container.add_stream("libx264", rate, {"preset": "ultrafast", "crf": "23"})
         assert isinstance(stream, av.VideoStream)
         codec = stream.codec_context
-        codec.pix_fmt, codec.time_base, codec.colorspace = "yuv420p", _TICK, _BT709
+        codec.pix_fmt, codec.time_base = "yuv420p", _TICK
 
         def add(frame: VideoFrame) -> None:
             height, width = frame.pixels.shape[:2]
             even = np.pad(frame.pixels, ((0, height % 2), (0, width % 2), (0, 0)), "edge")  # as 4:2:0 needs
             if not codec.is_open:
                 codec.height, codec.width = even.shape[:2]
+                codec.color_primaries, codec.color_trc = frame.colour.primaries, frame.colour.transfer
+                codec.colorspace = frame.colour.matrix if frame.colour.matrix in _MATRICES else _BT709
             picture = av.VideoFrame.from_ndarray(even, "rgb24")
-            picture = picture.reformat(codec.width, codec.height, "yuv420p", dst_colorspace="ITU709")
+            picture = picture.reformat(codec.width, codec.height, "yuv420p", dst_colorspace=_MATRICES[codec.colorspace])
             picture.pts, picture.time_base = round(frame.seconds / _TICK), _TICK
             container.mux(stream.encode(picture))
 

@@ -117,6 +117,8 @@ def weave(style: str, rng: np.random.Generator) -> Fabric:
         _add_valve(texture, relief, (64 if style == "cup" else int(rng.choice([32, 96])), 68), rng)
 
     strap = [WHITE, colour, BLACK, (225, 195, 70), _any_colour(rng)]
-    chances = [0.2, 0.6, 0.15, 0, 0.05] if soft or colour.mean() < 90 else [0.7, 0.1, 0.02, 0.08, 0.1]
+    probabilities = [0.2, 0.6, 0.15, 0, 0.05] if soft or colour.mean() < 90 else [0.7, 0.1, 0.02, 0.08, 0.1]
     albedo = (texture * shade[..., None]).astype(np.float32)
-    return Fabric(albedo, cv2.GaussianBlur(relief, (0, 0), 0.8), np.array(strap[rng.choice(5, p=chances)], np.float32))
+    return Fabric(
+        albedo, cv2.GaussianBlur(relief, (0, 0), 0.8), np.array(strap[rng.choice(5, p=probabilities)], np.float32)
+    )

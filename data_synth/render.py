@@ -9,9 +9,10 @@ from data_synth.fabric import TEXTURE_SIZE, Fabric, smooth_noise, weave
 from data_synth.landmarks import Points, to_face_units, transform
 from data_synth.lighting import Lighting, measure_lighting
 from data_synth.shapes import STYLES, WEARS, Shape, fit_shape, rasterize
+from data_synth.toning import Toning
 
-STYLE_CHANCES = (0.36, 0.12, 0.17, 0.28, 0.07)
-WEAR_CHANCES = (0.86, 0.09, 0.05)
+STYLE_PROBABILITIES = (0.36, 0.12, 0.17, 0.28, 0.07)
+WEAR_PROBABILITIES = (0.86, 0.09, 0.05)
 MAX_CANVAS_UNIT = 320  # pixels from eyes to chin; larger faces get the canvas enlarged
 
 
@@ -25,7 +26,7 @@ class MaskedFace:
 
 
 def choose_mask(rng: np.random.Generator, style: str | None = None, wear: str | None = None) -> tuple[str, str]:
-    return style or STYLES[rng.choice(5, p=STYLE_CHANCES)], wear or WEARS[rng.choice(3, p=WEAR_CHANCES)]
+    return style or STYLES[rng.choice(5, p=STYLE_PROBABILITIES)], wear or WEARS[rng.choice(3, p=WEAR_PROBABILITIES)]
 
 
 def draw_outline(size: tuple[int, int], landmarks: Points, rng: np.random.Generator) -> np.ndarray:
@@ -98,6 +99,13 @@ def _paint(
     return np.dstack([colour, coverage]).astype(np.float32), to_canvas
 
 
+def _head(pixels: np.ndarray, landmarks: Points, unit: float) -> np.ndarray:
+    """The face and a little around it; never empty."""
+    left, top = np.clip(landmarks.mean(0) - 1.2 * unit, 0, np.array(pixels.shape[1::-1]) - 1).astype(int)
+    right, bottom = np.maximum(landmarks.mean(0) + 1.2 * unit, (left + 1, top + 1)).astype(int)
+    return pixels[top:bottom, left:right]
+
+
 def draw_mask(
     pixels: np.ndarray, landmarks: Points, rng: np.random.Generator, style: str | None = None, wear: str | None = None
 ) -> MaskedFace:
@@ -126,5 +134,6 @@ def draw_mask(
     blended = pixels[region] * ((1 - coverage) * (1 - shadow))[..., None] + layer[..., :3] + grain[..., None]
     masked, hole, solid = pixels.copy(), np.zeros(pixels.shape[:2], bool), np.zeros(pixels.shape[:2], bool)
     hole[region], solid[region] = (coverage > 0.03) | (shadow > 0.01), coverage > 0.3
-    np.copyto(masked[region], (blended + 0.5).clip(0, 255).astype(np.uint8), where=hole[region][..., None])
+    patch, toning = (blended + 0.5).clip(0, 255).astype(np.uint8), Toning.measure(_head(pixels, landmarks, photo_unit))
+    np.copyto(masked[region], toning(patch) if toning else patch, where=hole[region][..., None])
     return MaskedFace(masked, hole, solid, style, wear)

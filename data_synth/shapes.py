@@ -21,7 +21,7 @@ class Cut:
     bulge: Span  # stand-off from the nose and mouth
     sag: Span  # how far the top edge dips under the eyes
     strap: Span  # strap width
-    headband: float  # chance of straps round the head, not the ears
+    headband: float  # probability of straps round the head, not the ears
     rounding: int = 2
 
 

@@ -23,9 +23,9 @@ def fit_sticker(face: Points, rng: np.random.Generator) -> Shape:
     sides, straps = [], []
     for outward, jaw in ((-1, face[JAW][:9]), (1, face[JAW][:7:-1])):
         near = -outward * turn > rng.uniform(10, 22)  # the cheek that is turned to the camera shows, under straps
-        share = rng.uniform(0.5, 0.8) if near else max(width, rng.uniform(0.9, 1.08) * (outward * turn > 15))
+        fraction = rng.uniform(0.5, 0.8) if near else max(width, rng.uniform(0.9, 1.08) * (outward * turn > 15))
         side = np.array([along(jaw, at) for at in (first, (first + last) / 2, last, (last + 8) / 2)])
-        side[:, 0] = bottom[0] + share * (side[:, 0] - bottom[0])
+        side[:, 0] = bottom[0] + fraction * (side[:, 0] - bottom[0])
         side[3] += pointed * ((side[2] + bottom) / 2 - side[3]) + (0, (1 - pointed) * (bottom[1] - face[CHIN, 1]))
         upper = top + np.outer([0.15, 0.55], side[0] - top) + [(0, -0.015), (0, sag)]
         corner = [] if is_cup else [side[0]]  # a point given twice stays sharp

@@ -4,9 +4,11 @@ import sys
 import cv2
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
 from data_synth import STYLES, WEARS, draw_mask, draw_outline, head_turn
 from data_synth.landmarks import CHIN, EYES, MIRRORED, NOSE_TIP, UPPER_LIP, transform
+from data_synth.toning import Toning
 
 
 def covers(mask, points):
@@ -53,6 +55,21 @@ def test_the_light_follows_the_photo(faces):
     pixels, landmarks = faces[0]
     bright, dim = (draw_mask(x, landmarks, np.random.default_rng(0), "cup") for x in (pixels, pixels // 3))
     assert dim.pixels[dim.solid].mean() < 0.75 * bright.pixels[bright.solid].mean()
+
+
+@pytest.mark.parametrize(("gammas", "error"), [((1, 1, 1), 0), ((0.8, 1, 1.4), 4)], ids=["grey", "sepia"])
+def test_a_mask_takes_the_tones_of_a_toned_photo(faces, gammas, error):
+    tones = np.rint(255 * np.linspace(0, 1, 256)[:, None] ** gammas).astype(np.uint8)
+    for seed in range(6):
+        pixels, landmarks = faces[seed % 2]
+        toned = tones[cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)]
+        drawn = draw_mask(toned, landmarks, np.random.default_rng(seed), "surgical")
+        assert KDTree(tones).query(drawn.pixels[drawn.hole])[0].max() <= error
+
+
+@pytest.mark.parametrize("dimming", [1, 4, 10])
+def test_a_colour_photo_is_not_taken_for_a_toned_one(faces, dimming):
+    assert [Toning.measure(pixels // dimming) for pixels, _ in faces] == [None, None]
 
 
 def test_mirroring_reverses_the_head_turn(faces):

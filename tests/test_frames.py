@@ -5,7 +5,9 @@ from skimage.transform import estimate_transform
 
 from data_synth.landmarks import transform
 from unmask.faces.compositing import cut_out
+from unmask.faces.finder import FaceAnalysis
 from unmask.faces.frame import Frame
+from unmask.faces.holes import Hole, without_overlap
 
 
 def random_frame(seed):
@@ -37,3 +39,16 @@ def test_hidden_pixels_leave_no_trace_in_a_cut(seed):
     pixels[hidden] = (255, 0, 255)
     crop, hole = cut_out(pixels, hidden, random_frame(seed), 128)
     assert hole.any() and not crop[hole].any() and np.abs(crop[~hole].astype(int) - 90).max() <= 2  # rounding
+
+
+def test_each_pixel_of_overlapping_holes_goes_to_the_nearest_face_that_outlined_it():
+    holes, analyses = [], []
+    for mouth, left, right, opacity in [(20, 0, 60, 1), (61, 30, 90, 0.5), (100, 85, 120, 1)]:
+        frame = Frame(np.array([mouth, 0]), 80, 0)
+        holes.append(Hole(frame, np.s_[0:4, left:right], np.full((4, right - left), opacity, np.float32)))
+        analyses.append(FaceAnalysis(frame, np.zeros((8, 8)), np.tile(frame.centre, (68, 1)), np.ones(3) / 3))
+    painted, expected = np.zeros((2, 3, 4, 120))
+    for layer, hole in zip(painted, without_overlap(holes, analyses), strict=True):
+        layer[hole.region] = hole.opacity
+    expected[0, :, :41], expected[1, :, 41:60], expected[1, :, 60:85], expected[2, :, 85:] = 1, 1, 0.5, 1
+    assert np.array_equal(painted, expected)

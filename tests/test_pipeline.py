@@ -1,7 +1,9 @@
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+import torch
+from PIL import Image, ImageOps
+from scipy.spatial import KDTree
 from skimage import data
 
 from data_synth import draw_mask
@@ -88,6 +90,73 @@ def test_a_given_mask_is_filled_even_where_no_face_is(unmasker):
     assert (result.mask == hole).all() and (np.asarray(result.image)[hole] != pixels[hole]).any(1).mean() > 0.95
     with pytest.raises(UnmaskError, match="mask is 600x399 but the photo is 600x400"):
         unmasker(pixels, hole[1:])
+
+
+def test_a_mask_over_the_whole_photo_is_refused(unmasker):
+    with pytest.raises(UnmaskError, match="covers the whole photo"):
+        unmasker(data.coffee(), np.ones((400, 600), bool))
+
+
+def test_a_grey_photo_stays_grey(unmasker, masked):
+    result = unmasker(Image.fromarray(masked[0].pixels).convert("L"))
+    assert result.outcomes == ["unmasked"] and not np.ptp(result.photo.pixels, axis=2).any()
+
+
+def test_a_sepia_jpeg_is_filled_in_its_own_tones(unmasker, masked, tmp_path):
+    ends = (30, 15, 0), (255, 240, 210), (170, 115, 70)
+    ImageOps.colorize(Image.fromarray(masked[0].pixels).convert("L"), *ends).save(tmp_path / "a.jpg", quality=75)
+    tones = KDTree(np.array(ImageOps.colorize(Image.linear_gradient("L"), *ends))[:, 0])
+    result = unmasker(tmp_path / "a.jpg")
+    stray, _ = tones.query(result.photo.pixels[masked[0].solid])
+    assert result.outcomes == ["unmasked"] and np.percentile(stray, 99) < 8
+
+
+def test_what_lies_under_transparent_pixels_does_not_matter(unmasker, masked):
+    shown = cv2.ellipse(np.zeros((256, 256), np.uint8), (128, 120), (62, 100), 0, 0, 360, 255, -1)
+    first, second = (
+        unmasker(np.dstack([np.where(shown[..., None], masked[0].pixels, np.uint8(under)), shown]))
+        for under in ((0, 255, 0), (255, 0, 255))
+    )
+    assert first.outcomes == ["unmasked"] and np.array_equal(first.photo.alpha, shown)
+    assert np.array_equal(first.photo.pixels[shown > 0], second.photo.pixels[shown > 0])
+
+
+def test_a_photo_with_its_mask_erased_is_its_own_mask(unmasker, masked):
+    pixels, hole = masked[0].pixels, masked[0].hole
+    erased = np.dstack([pixels, ~hole * np.uint8(255)])
+    assert unmasker(erased, erased).image == unmasker(pixels, hole).image.convert("RGBA")
+
+
+@pytest.mark.parametrize("overlap", [10, 16, 34])
+def test_where_masks_touch_each_pixel_is_painted_by_its_own_face(analyser, faces, masked, overlap):
+    class Numbered(Inpainter):
+        count = 0
+
+        def __call__(self, images, holes, seeds):
+            self.count += len(images)
+            levels = torch.arange(self.count - len(images), self.count) * 2.0 - 1
+            return levels[:, None, None, None].expand_as(images)
+
+    (_, behind), (_, front) = faces
+    shift = np.rint(behind[14] - front[2] - (overlap, 0)).astype(int)
+    head = cv2.fillConvexPoly(np.zeros((256, 256), np.uint8), cv2.convexHull(front.astype(np.int32)), 1)
+    head = cv2.dilate(head | masked[1].solid, np.ones((41, 7), np.uint8))
+    layers = (masked[1].pixels, head, masked[1].solid.view(np.uint8))
+    pixels, head, solid = (cv2.warpAffine(x, np.column_stack([np.eye(2), shift]), (384, 256)) for x in layers)
+    scene = np.where(head[..., None], pixels, np.pad(masked[0].pixels, ((0, 0), (0, 128), (0, 0)), "edge"))
+    result = Unmasker(Numbered(), analyser)(scene)
+    assert result.outcomes == ["unmasked"] * 2
+    solids = solid > 0, np.pad(masked[0].solid, ((0, 0), (0, 128))) & (head == 0)
+    white = sorted((result.photo.pixels[x] > 127).mean() for x in solids)
+    assert white[0] < 0.05 and white[1] > 0.95
+
+
+def test_a_result_is_saved_in_the_format_of_its_suffix(unmasker, masked, tmp_path):
+    Image.fromarray(masked[0].pixels).save(tmp_path / "a.jpg", dpi=(300, 300))
+    unmasker(tmp_path / "a.jpg").save(tmp_path / "b.jpg")
+    before, after = Image.open(tmp_path / "a.jpg"), Image.open(tmp_path / "b.jpg")
+    assert (after.quantization, after.info["dpi"]) == (before.quantization, (300, 300))
+    assert b"TrainedAlgorithmicMedia" in after.info["xmp"]
 
 
 def test_a_failed_method_is_never_passed_off_as_a_result(analyser, masked):

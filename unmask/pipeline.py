@@ -16,7 +16,8 @@ from unmask.faces.compositing import cut_out, paste
 from unmask.faces.detector import Detector
 from unmask.faces.face import WITHOUT_MASK, Face
 from unmask.faces.finder import FaceAnalyser, FaceAnalysis
-from unmask.faces.holes import Hole, given_holes, predicted_hole
+from unmask.faces.holes import Hole, given_holes, predicted_hole, without_overlap
+from unmask.faces.transparency import opaque_where_erased, with_backdrop
 from unmask.inpainters import Inpainter, load_inpainter
 from unmask.io.bundle import Bundle
 from unmask.io.hub import Pushable
@@ -38,6 +39,8 @@ class Request:
         if self.mask is not None and self.mask.shape != self.photo.pixels.shape[:2]:
             sizes = [f"{shape[1]}x{shape[0]}" for shape in (self.mask.shape, self.photo.pixels.shape)]
             raise UnmaskError("the mask is {} but the photo is {}".format(*sizes))
+        if self.mask is not None and self.mask.all():
+            raise UnmaskError("the mask covers the whole photo; save the hole in white on black")
 
 
 @dataclass(frozen=True)
@@ -53,9 +56,9 @@ class Result:
     @property
     def disagreement(self) -> np.ndarray:
         """(H, W): the draws' standard deviation in grey levels, which shows how much is guessed."""
-        spread = np.zeros(self.mask.shape, np.float32)
-        spread[self.mask] = np.std([x[self.mask] for x in (self.photo.pixels, *self.others)], 0, np.float32).mean(1)
-        return spread
+        deviation = np.zeros(self.mask.shape, np.float32)
+        deviation[self.mask] = np.std([x[self.mask] for x in (self.photo.pixels, *self.others)], 0, np.float32).mean(1)
+        return deviation
 
     @property
     def image(self) -> Image.Image:
@@ -87,7 +90,7 @@ class Unmasker(Pushable):
     ) -> None:
         """`grow` is `predicted_hole`'s; faces under `min_face` pixels are left."""
         if grow is not None and not (isinstance(grow, int | float) and 0 <= grow <= 1):
-            raise UnmaskError(f"grow must lie between 0 and 1, a share of the face's size, not {grow}")
+            raise UnmaskError(f"grow must lie between 0 and 1, a fraction of the face's size, not {grow}")
         self.inpainter, self.analyser, self.grow, self.min_face = inpainter, analyser, grow, min_face
         inpainter.prepare(analyser.runtime)
 
@@ -112,14 +115,14 @@ class Unmasker(Pushable):
         unmasker.bundle = bundle
         return unmasker
 
-    def save_pretrained(self, target: str | Path) -> None:
+    def save_pretrained(self, target: str | Path, overwrite: bool = False) -> None:
         """Write the method's settings and every model that it runs, to a folder or `hf://owner/name`."""
         if self.bundle is None:
             raise UnmaskError("only an Unmasker from `from_pretrained` can be saved; save its models one by one")
         # Those in memory have been folded and rounded for this machine, so they are read again.
         readers: dict[str, Any] = {"detector_weights": DetectorNetwork, "segmenter_weights": Segmenter}
         models = {key: kind.from_pretrained(self.bundle.options.get(key)) for key, kind in readers.items()}
-        self.bundle.save(target, self.inpainter.models() | models)
+        self.bundle.save(target, self.inpainter.models() | models, overwrite)
 
     def __call__(self, image: ImageSource, mask: ImageSource | None = None, seed: int = 0, samples: int = 1) -> Result:
         """Unmask a file, a PIL image or an array. A `mask` (white is the hole) replaces the predicted one."""
@@ -138,14 +141,19 @@ class Unmasker(Pushable):
         results, work = [], []
         for request, survey in zip(requests, surveys, strict=True):
             faces, outcomes, holes = self._plan(request, survey)
-            hidden = np.zeros(request.photo.pixels.shape[:2], bool)
-            draws = [request.photo.pixels.copy() for _ in range(samples)] if holes else [request.photo.pixels]
-            for number, hole in enumerate(holes):
+            photo, hidden = request.photo, np.zeros(request.photo.pixels.shape[:2], bool)
+            for hole in holes:
                 hidden[hole.region] |= hole.opacity > 0
+            source = with_backdrop(photo, hidden) if holes else photo.pixels
+            draws = [photo.pixels.copy() for _ in range(samples)] if holes else [photo.pixels]
+            for number, hole in enumerate(holes):
                 for draw, canvas in enumerate(draws):
-                    rng = np.random.default_rng([request.seed, number, draw])
-                    work.append(_Fill(request.photo.pixels, hidden, hole, canvas, rng))
-            results.append(Result(replace(request.photo, pixels=draws[0]), hidden, faces, outcomes, draws[1:]))
+                    work.append(
+                        _Fill(source, hidden, hole, canvas, np.random.default_rng([request.seed, number, draw]))
+                    )
+            if photo.alpha is not None and request.mask is not None:
+                photo = replace(photo, alpha=opaque_where_erased(photo.alpha, request.mask))
+            results.append(Result(replace(photo, pixels=draws[0]), hidden, faces, outcomes, draws[1:]))
         step = self.inpainter.batch_size if self.analyser.runtime.tuned else 1
         for first in range(0, len(work), step):
             self._fill(work[first : first + step])
@@ -160,7 +168,7 @@ class Unmasker(Pushable):
         if fills.shape != images.shape or not fills.sum().isfinite():
             raise UnmaskError(f"{type(inpainter).__name__} gave NaN or the wrong shape, {tuple(fills.shape)}")
         for face, fill in zip(batch, to_pixels(fills), strict=True):
-            paste(face.canvas, fill, face.hole, face.rng)
+            paste(face.canvas, fill, face.hole, face.source, face.hidden, face.rng)
 
     def _plan(
         self, request: Request, survey: list[tuple[Face, FaceAnalysis | None]]
@@ -169,11 +177,11 @@ class Unmasker(Pushable):
         faces = [face for face, _ in survey]
         read = [(index, analysis) for index, (_, analysis) in enumerate(survey) if analysis]
         if request.mask is not None:
-            shares = given_holes(request.mask, [analysis for _, analysis in read], self.inpainter.frame)
-            filled = {read[place][0] for place, _ in shares if place is not None}
+            owned = given_holes(request.mask, [analysis for _, analysis in read], self.inpainter.frame)
+            filled = {read[place][0] for place, _ in owned if place is not None}
             outcomes = [UNMASKED if index in filled else OUTSIDE_MASK for index in range(len(faces))]
-            return faces, outcomes, [hole for _, hole in shares]
-        outcomes, holes = [BARE if face.label == WITHOUT_MASK else TOO_SMALL for face in faces], []
+            return faces, outcomes, [hole for _, hole in owned]
+        outcomes, holes, masked = [BARE if face.label == WITHOUT_MASK else TOO_SMALL for face in faces], [], []
         for index, analysis in read:
             # The segmenter looks closer than the detector; it needs to be surer only to overrule "bare".
             seems_bare = faces[index].label == WITHOUT_MASK
@@ -184,14 +192,16 @@ class Unmasker(Pushable):
             if hole and seems_bare:
                 faces[index] = analysis.relabel(faces[index])
             outcomes[index] = UNMASKED if hole else BARE if seems_bare else NO_OUTLINE
-            holes += [hole] if hole else []
-        return faces, outcomes, holes
+            if hole:
+                holes.append(hole)
+                masked.append(analysis)
+        return faces, outcomes, without_overlap(holes, masked)
 
 
 def _visible(request: Request) -> Pixels:
     """With a user's mask, not even the alignment may depend on the pixels under it."""
     if request.mask is None:
-        return request.photo.pixels
-    pixels = request.photo.pixels.copy()
+        return request.photo.visible_pixels
+    pixels = request.photo.visible_pixels.copy()
     pixels[request.mask] = BLANK
     return pixels

@@ -17,7 +17,7 @@ from unmask.faces.frame import Frame
 from unmask.networks.segmenter import Segmenter
 
 BATCH = 16
-MISFRAMED = 0.12  # the share by which a box may fall short of the face
+MISFRAMED = 0.12  # the fraction by which a box may fall short of the face
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
-"""What to fill: holes grown from the segmenter's outline, or shared out from a user's own mask."""
+"""What to fill: holes grown from the segmenter's outline, or divided from a user's own mask."""
 
+import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -95,7 +96,7 @@ def given_holes(mask: Mask, analyses: list[FaceAnalysis], framing: Framing) -> l
     """Every pixel of a user's mask, under the index of the face it lies on, or None where no face was found."""
     frames = [framing(analysis.landmarks) for analysis in analyses]
     mouths = [analysis.landmarks[UPPER_LIP] for analysis in analyses]
-    shares: dict[int, list[np.ndarray]] = {}
+    owned: dict[int, list[np.ndarray]] = {}
     _, parts, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
     for part in 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable"):
         left, top, width, height = stats[part, :4].tolist()
@@ -114,12 +115,42 @@ def given_holes(mask: Mask, analyses: list[FaceAnalysis], framing: Framing) -> l
             frames.append(Frame(mouths[-1] - (0, 0.12 * side), side, 0))
             owners = [len(frames) - 1]
         if len(owners) == 1:
-            shares.setdefault(owners[0], []).append(points)
+            owned.setdefault(owners[0], []).append(points)
             continue
-        nearest = np.argmin([np.hypot(*(points - mouths[i]).T) / frames[i].side for i in owners], 0)
+        nearest = _nearest_face(points, [mouths[i] for i in owners], [frames[i] for i in owners])
         for place in np.unique(nearest):
-            shares.setdefault(owners[place], []).append(points[nearest == place])
-    return [(i if i < len(analyses) else None, _hole_at(frames[i], np.vstack(x))) for i, x in sorted(shares.items())]
+            owned.setdefault(owners[place], []).append(points[nearest == place])
+    return [(i if i < len(analyses) else None, _hole_at(frames[i], np.vstack(x))) for i, x in sorted(owned.items())]
+
+
+def without_overlap(holes: list[Hole], analyses: list[FaceAnalysis]) -> list[Hole]:
+    """Where masks touch, each outline takes in some of the other. Give each pixel in both to the nearer face."""
+    holes = [replace(hole, opacity=hole.opacity.copy()) for hole in holes]
+    mouths = [analysis.landmarks[UPPER_LIP] for analysis in analyses]
+    for (first, first_mouth), (second, second_mouth) in itertools.combinations(zip(holes, mouths, strict=True), 2):
+        rows, columns = (
+            slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(first.region, second.region, strict=True)
+        )
+        if rows.start >= rows.stop or columns.start >= columns.stop:
+            continue
+        a, b = (_opacity_over(hole, rows, columns) for hole in (first, second))
+        both = (a > 0) & (b > 0)
+        points = np.argwhere(both)[:, ::-1] + (columns.start, rows.start)
+        nearest = _nearest_face(points, [first_mouth, second_mouth], [first.frame, second.frame])
+        opacity = np.maximum(a[both], b[both])
+        a[both], b[both] = opacity * (nearest == 0), opacity * (nearest == 1)
+    return holes
+
+
+def _opacity_over(hole: Hole, rows: slice, columns: slice) -> np.ndarray:
+    """A view of the hole's opacity over these rows and columns of the photo."""
+    top, left = (span.start for span in hole.region)
+    return hole.opacity[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
+
+
+def _nearest_face(points: np.ndarray, mouths: list[Points], frames: list[Frame]) -> np.ndarray:
+    """For each point, the index of the face whose mouth is nearest, by that face's own size."""
+    return np.argmin([np.hypot(*(points - x).T) / frame.side for x, frame in zip(mouths, frames, strict=True)], 0)
 
 
 def _hole_at(frame: Frame, points: np.ndarray) -> Hole:

@@ -39,9 +39,9 @@ def _of_layer(layer: np.ndarray) -> Mask:
 
 
 def _of_opaque(image: Image.Image) -> Mask:
-    if image.mode == "P" and np.max(image) == 1 and image.convert("L").getextrema() != (0, 255):
+    if image.mode == "P" and np.asarray(image).max() == 1 and image.convert("L").getextrema() != (0, 255):
         return np.asarray(image) == 1
-    if image.mode.startswith("I") and np.max(image) < 256:  # labels in a deep file
+    if image.mode.startswith("I") and np.asarray(image).max() < 256:  # labels in a deep file
         image = image.convert("L")
     image = to_8_bit(image)
     levels = np.asarray(image) if image.mode == "L" else np.asarray(image.convert("RGB")).max(axis=2)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from unmask.conventions import Pixels
+from unmask.conventions import BLANK, Mask, Pixels
 from unmask.io.images.colour import Cicp
 
 LEVEL = 257  # one 8-bit level in 16 bits
@@ -47,6 +47,20 @@ class Photo:
     def planes(self) -> NDArray[np.uint8]:
         """RGB, or RGBA if it has transparency."""
         return self.pixels if self.alpha is None else np.dstack([self.pixels, self.alpha])
+
+    @property
+    def transparent(self) -> Mask | None:
+        """The pixels that hardly show; None if there are none."""
+        if self.alpha is None:
+            return None
+        transparent = self.alpha <= self.alpha.max() // 2
+        return transparent if transparent.any() else None
+
+    @property
+    def visible_pixels(self) -> Pixels:
+        """For finding faces: plain grey where it is transparent."""
+        transparent = self.transparent
+        return self.pixels if transparent is None else np.where(transparent[..., None], np.uint8(BLANK), self.pixels)
 
     @property
     def deepest_planes(self) -> np.ndarray:

@@ -39,6 +39,7 @@ def read_photo(source: ImageSource) -> Photo:
         pixels, alpha = _to_rgb(shallow, source), None
         if shallow.has_transparency_data:
             alpha = np.array(shallow.convert("RGBA").getchannel("A"))
+        samples: np.ndarray | None
         if shallow is not image and image.mode != "F":
             samples = np.asarray(image).clip(0, 65535).astype(np.uint16)
         else:

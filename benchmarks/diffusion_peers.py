@@ -48,7 +48,7 @@ def diffusers_repaint(prior, images, holes):
 
 
 def deepinv_ddrm(prior, images, holes):
-    schedule = Schedule(prior.alphas, 20)
+    schedule = Schedule(prior.alphas_cumprod, 20)
     sigmas = [sigma_t / alpha_t for alpha_t, sigma_t in map(schedule.scales, range(20))]
 
     def denoise(u, sigma):
@@ -64,7 +64,7 @@ def deepinv_ddrm(prior, images, holes):
 
 def ddrm_gap(prior, image, hole) -> float:
     """With the same draws, once deepinv's division of its noise by the root of 2 is undone."""
-    schedule, fixed = Schedule(prior.alphas, 20), 0.1 * torch.randn_like(image)
+    schedule, fixed = Schedule(prior.alphas_cumprod, 20), 0.1 * torch.randn_like(image)
     problem = Problem(
         image, hole < 0.5, lambda x, at: prior(x, torch.tensor(schedule.timesteps[at])), schedule, lambda: fixed
     )

@@ -31,7 +31,9 @@ def exact(x, alpha, mean=0, covariance=COVARIANCE):
 def draw(sampler, *walk, known=KNOWN, prior=(), noise=None, **options):
     torch.manual_seed(0)
     schedule, fresh = Schedule(ALPHAS, *walk), options.pop("fresh", lambda: torch.randn(OBSERVED.shape))
-    problem = Problem(OBSERVED, known, lambda x, level: exact(x, schedule.alphas[level], *prior), schedule, fresh)
+    problem = Problem(
+        OBSERVED, known, lambda x, level: exact(x, schedule.alphas_cumprod[level], *prior), schedule, fresh
+    )
     return sampler(problem, **options, **({} if noise is None else {"noise": noise}))[..., 1].flatten()
 
 
@@ -89,11 +91,36 @@ def test_time_travel_brings_ddnm_nearer():
     assert draw(ddnm, 100).mean() < draw(ddnm, 100, 10, 4).mean() < 1.1 * MEAN
 
 
+def copaint_moments(schedule):
+    """On this prior the loss is quadratic, so each gradient step is affine, and the moments follow exactly.
+
+    The rate stays under 1 / the curvature, so none is retried; the clipping lies four deviations out.
+    """
+    eye, seen, observed = torch.eye(2), torch.diag(torch.tensor([1.0, 0])), torch.tensor([SEEN, 0])
+    mean, covariance = torch.zeros(2), eye
+    for at, to in schedule.moves:
+        now, then, done = schedule.alphas_cumprod[at], schedule.alphas_cumprod[to], schedule.top - at
+        if to > at:
+            mean, covariance = (then / now) ** 0.5 * mean, then / now * covariance + (1 - then / now) * eye
+            continue
+        clean, noise, _ = exact(eye, now)
+        rate, anchor = 0.02 * 1.012**done * (now / ALPHAS[0]) ** 0.5, 1e-4 * 1.01**done
+        linear, shift = eye, torch.zeros(2)
+        for _ in range(2):
+            linear = linear - 2 * rate * (linear @ clean @ seen @ clean.T + anchor * (linear - eye))
+            shift = shift - 2 * rate * ((shift @ clean - observed) @ seen @ clean.T + anchor * shift)
+        ddim = then**0.5 * clean + (1 - then) ** 0.5 * noise
+        mean, covariance = (mean @ linear + shift) @ ddim, (linear @ ddim).T @ covariance @ (linear @ ddim)
+    return mean[1].item(), covariance[1, 1].item() ** 0.5
+
+
 @pytest.mark.parametrize("repeats", [1, 2])
-def test_copaint_overshoots_to_about_a_perfect_correlation(repeats):
-    """Its gradients act while only the prior's main direction shows, along which the two pixels are equal."""
-    mean, deviation = moments(draw(copaint, 250, 10, repeats))
-    assert mean == pytest.approx(SEEN, rel=0.1) and deviation == pytest.approx(DEVIATION, rel=0.4)
+def test_copaint_has_the_bias_that_theory_gives(repeats):
+    """It overshoots: its gradients act while only the prior's main direction shows, where the pixels are equal."""
+    mean, deviation = copaint_moments(Schedule(ALPHAS, 250, 10, repeats))
+    standard_error = deviation / len(OBSERVED) ** 0.5
+    assert moments(draw(copaint, 250, 10, repeats)) == pytest.approx((mean, deviation), abs=4 * standard_error)
+    assert mean > MEAN
 
 
 def test_the_conditional_sampler_draws_from_the_posterior_that_its_network_knows():
@@ -135,6 +162,6 @@ def test_an_ancestral_step_has_diffusers_variance(kind, monkeypatch):
     for t in scheduler.timesteps:
         noise = exact(x, ALPHAS[t]).noise
         x = scheduler.step(torch.cat([noise, learnt], 1) if "learned" in kind else noise, t, x).prev_sample
-    denoise = lambda x, level: exact(x, schedule.alphas[level])._replace(variance=learnt)  # noqa: E731
+    denoise = lambda x, level: exact(x, schedule.alphas_cumprod[level])._replace(variance=learnt)  # noqa: E731
     ours = repaint(Problem(fixed, torch.tensor(False), denoise, schedule, lambda: fixed))
     torch.testing.assert_close(ours, x, atol=1e-4, rtol=0)

@@ -129,7 +129,7 @@ def test_half_a_run_of_label_is_refused_by_training_and_resumed(face_tree, monke
     data = {"root": str(face_tree), "validation_share": 0.2, "landmarker": "shipped", "cache_dir": "cache"}
     with pytest.raises(Exception, match="not a whole output"):
         examples(data | {"real_root": "out"}, 64, 0.5)
-    assert label_photos(*job, resume=True).total() == 4 and seen == [2, 2, 2]
+    assert label_photos(*job).total() == 4 and seen == [2, 2, 2]
     assert examples(data | {"real_root": "out"}, 64, 0.5)
 
 

@@ -123,7 +123,7 @@ def test_repaints_many_calls_at_low_noise_do_not_turn_a_mouth_garish(faces):
     prior = runtime.prepare(Prior.from_pretrained())
     truth, known = runtime.images([Frame.of_landmarks(landmarks).crop(pixels, 128)]), torch.ones(1, 1, 128, 128) > 0
     known[..., 54:96, 40:88] = False
-    schedule = Schedule(prior.alphas, 250, 10, 10)
+    schedule = Schedule(prior.alphas_cumprod, 250, 10, 10)
     schedule.moves = schedule.moves[schedule.moves.index((39, 38)) :]
     torch.manual_seed(0)
 

@@ -9,7 +9,6 @@ from unmask.annotations import LabelledPhoto, held_out, read_labels
 from unmask.cli.building import build, claim_run
 from unmask.devices import Runtime
 from unmask.io.files import find_images
-from unmask.io.ownership import record
 from unmask.jobs.folders import checksum
 from unmask.training.data.faces import load_faces
 from unmask.training.data.labelled_masks import CROP_SIZE, UNFINISHED, label_photos
@@ -32,7 +31,6 @@ def run(cfg: DictConfig) -> None:
         teacher.fit(DrawnMasks(faces, CROP_SIZE, blanked=0, stickers=0), cfg.teacher.examples, cfg.seed)
         find = build(cfg.detector, runtime=runtime)
         claimed.start(paths)
-        record(output / UNFINISHED)
-        counts = label_photos(photos, find, teacher, output, resume=True)  # whatever is there now is this run's
+        counts = label_photos(photos, find, teacher, output)
     print(", ".join(f"{count} {label}" for label, count in counts.most_common()) or "No faces were found")
     print(f"Pass them to `unmask train experiment=segmenter` as data.real_root={output}")

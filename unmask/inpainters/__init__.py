@@ -1,6 +1,6 @@
 """Ways to fill a hole in a face. Each is named by a file in conf/method/, for the command line and Python alike."""
 
-import importlib
+import pkgutil
 from typing import Any
 
 import yaml
@@ -18,5 +18,5 @@ def load_inpainter(method: str, **options: Any) -> Inpainter:
     if method not in files:
         raise UnmaskError(f"there is no method {method}; choose from {', '.join(files)}")
     settings = yaml.safe_load(files[method].read_bytes())
-    module, _, name = settings.pop("_target_").rpartition(".")
-    return getattr(importlib.import_module(module), name)(**settings | options)
+    # Hydra's `instantiate` is slow to import, and would run a `_target_` among a saved Unmasker's options.
+    return pkgutil.resolve_name(settings.pop("_target_"))(**settings | options)

@@ -1,22 +1,21 @@
 """A small diffusion U-Net that works with the known pixels as a second input, or without them as a plain prior."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
-from diffusers import ConfigMixin, ModelMixin
+from diffusers import ConfigMixin, DDPMScheduler, ModelMixin
 from diffusers.configuration_utils import register_to_config
 from diffusers.utils import BaseOutput
 from torch import Tensor, nn
 
 from unmask.networks.blocks import Residual, conv
-from unmask.networks.generator import CoarseStage
+from unmask.networks.coarse import CoarseStage
+from unmask.networks.noise_schedule import NoiseSchedule
 
-STEPS = 1000  # of the cosine schedule, which the network is tied to
 DETAIL = 0.1  # the noise level under which the input's own pixels are passed through
 EMBEDDING = 64
-LARGEST_SIGMA = 1256  # that of the last step
+LARGEST_SIGMA = 1256  # the network is told of no more, though the last step has it
 SHADING_POWER, SHADING_CYCLES = 0.01, 6  # the spectrum of what doubt overlooks: its height, and its width a picture
 
 
@@ -50,6 +49,7 @@ class FaceUNet(ModelMixin, ConfigMixin):
         """
         super().__init__()
         fine, detail = widths[0], 3 * widths[0] // 2
+        self.schedule = NoiseSchedule(DDPMScheduler(beta_schedule="squaredcos_cap_v2"))  # the network is tied to it
         self.trunk = CoarseStage(2 * sample_size, widths, (1, 2, 3), "self", normalised)
         self.from_noisy = conv(in_channels, fine, 4, 4, gain=0.3)
         self.detail_from_noisy, self.detail_from_trunk = (
@@ -69,14 +69,13 @@ class FaceUNet(ModelMixin, ConfigMixin):
         """`known` is 0 where `holes` is 1. Without them, everything is hole."""
         if known is None or holes is None:
             known, holes = torch.zeros_like(sample), torch.ones_like(sample[:, :1])
-        angle = (((timestep.expand(len(sample)) + 1) / STEPS + 0.008) / 1.008 * math.pi / 2).clamp(max=1.57)
-        signal = angle.cos() / math.cos(0.008 / 1.008 * math.pi / 2)
-        sigma = (1 - signal**2).sqrt() / signal
-        scaled, true_sigma = sample / signal.view(-1, 1, 1, 1), sigma
+        alpha_t, sigma_t = self.schedule.scales(timestep.to(sample.device).expand(len(sample)))
+        true_sigma = sigma = (sigma_t / alpha_t).clamp(max=LARGEST_SIGMA)
+        scaled = sample * (1 + sigma**2).sqrt()
         if not self.training:
             sigma = (sigma * self.config.doubt).clamp(self.config.least_sigma, LARGEST_SIGMA)
-            sample = scaled * (1 + sigma**2).rsqrt().view(-1, 1, 1, 1)
-        waves = sigma.log()[:, None] * torch.linspace(0.15, 2, 8, device=sample.device)
+            sample = scaled * (1 + sigma**2).rsqrt()
+        waves = sigma.log().view(-1, 1) * torch.linspace(0.15, 2, 8, device=sample.device)
         level = self.embed(torch.cat([waves.sin(), waves.cos()], 1))
         modulations = iter(self.modulate(level)[..., None, None].split([2 * x for x in self.hidden_widths], 1))
 
@@ -86,13 +85,10 @@ class FaceUNet(ModelMixin, ConfigMixin):
             return x
 
         trunk = self.trunk
-        stem = trunk.stem(torch.cat([known, holes], 1)) + self.from_noisy(sample)
-        fine = run(stem + trunk.position.to(stem.dtype), trunk.encode_fine)
-        middle = run(fine, *trunk.encode_middle)
-        features = run(fine + run(middle + run(middle, *trunk.bottleneck), *trunk.decode_middle), trunk.decode_fine)
+        features = trunk.features(trunk.stem(torch.cat([known, holes], 1)) + self.from_noisy(sample), run).fine
         detail = run(self.detail_from_trunk(features) + self.detail_from_noisy(sample), self.detail)
-        # Karras et al. 2022's preconditioning, with the spread of fine detail in place of the data's.
-        passed = (DETAIL**2 / (sigma**2 + DETAIL**2)).view(-1, 1, 1, 1)
+        # Karras et al. 2022's preconditioning, with the standard deviation of fine detail in place of the data's.
+        passed = DETAIL**2 / (sigma**2 + DETAIL**2)
         clean = passed * scaled + (1 - passed).sqrt() * (trunk.head(features) + self.head(detail))
         if self.config.least_sigma and not self.training:
             clean = clean + _overlooked_shading(scaled - clean, true_sigma)
@@ -104,4 +100,4 @@ def _overlooked_shading(rest: Tensor, sigma: Tensor) -> Tensor:
     size = rest.shape[-1]
     down, across = (cycles(size, 1 / size, device=rest.device) for cycles in (torch.fft.fftfreq, torch.fft.rfftfreq))
     power = SHADING_POWER / (1 + (down[:, None].hypot(across) / SHADING_CYCLES) ** 4)
-    return torch.fft.irfft2(torch.fft.rfft2(rest.float()) * (power / (power + sigma.view(-1, 1, 1, 1) ** 2)))
+    return torch.fft.irfft2(torch.fft.rfft2(rest.float()) * (power / (power + sigma**2)))

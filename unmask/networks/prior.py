@@ -13,6 +13,7 @@ from unmask.io.files import atomic_write
 from unmask.io.hub import Pushable, destination, locate
 from unmask.io.stored import FORMAT, SHIPPED, check_format, loading, save_half
 from unmask.networks.denoiser import FaceUNet
+from unmask.networks.noise_schedule import NoiseSchedule
 
 # A folder may name any class, but only these are ever built.
 NETWORKS: dict[str, Any] = {"UNet2DModel": lambda: diffusers.UNet2DModel, "FaceUNet": lambda: FaceUNet}
@@ -39,7 +40,11 @@ class Prior(nn.Module, Pushable):
         sides = {config.sample_size} if isinstance(config.sample_size, int) else set(config.sample_size or ())
         if len(sides) != 1:
             raise ValueError(f"its sample_size, {config.sample_size}, is not a square")
-        self.size, self.alphas = sides.pop(), scheduler.alphas_cumprod.clamp(min=1e-9)
+        self.size, self.schedule = sides.pop(), NoiseSchedule(scheduler)
+
+    @property
+    def alphas_cumprod(self) -> Tensor:
+        return self.schedule.alphas_cumprod
 
     @property
     def is_conditional(self) -> bool:
@@ -47,14 +52,13 @@ class Prior(nn.Module, Pushable):
 
     def forward(self, x: Tensor, timesteps: Tensor, *known: Tensor) -> Prediction:
         """From (N, 3, S, S) noisy pictures at (N,) or () timesteps. A conditional prior also takes pixels and holes."""
-        alpha = self.alphas.to(x.device)[timesteps].view(-1, 1, 1, 1)
-        signal, spread = alpha.sqrt(), (1 - alpha).sqrt()
+        alpha_t, sigma_t = self.schedule.scales(timesteps)
         output = self.unet(x, timesteps, *known).sample.float()
         output, variance = output[:, :3], output[:, 3:] if output.shape[1] == 6 else None
         if self.predicts == "epsilon":
-            return Prediction((x - spread * output) / signal, output, variance)
-        clean = output if self.predicts == "sample" else signal * x - spread * output
-        return Prediction(clean, (x - signal * clean) / spread, variance)
+            return Prediction((x - sigma_t * output) / alpha_t, output, variance)
+        clean = output if self.predicts == "sample" else alpha_t * x - sigma_t * output
+        return Prediction(clean, (x - alpha_t * clean) / sigma_t, variance)
 
     def save_pretrained(self, target: str | Path, overwrite: bool = False) -> None:
         """A folder that diffusers' `DDPMPipeline.from_pretrained` also opens."""

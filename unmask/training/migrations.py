@@ -109,6 +109,8 @@ def _denoising(task: State, state: State) -> None:
 
 def _detection(task: State, state: State) -> None:
     _keep_weights(task, "score", "box", "landmarks", "wear")
+    examples, sources = state["recipe"]["examples"], ("portraits", "scenes", "photos", "backgrounds", "clutter")
+    examples["shares"] = {name: value for name, value in examples["shares"].items() if name in sources}
 
 
 def _segmentation(task: State, state: State) -> None:

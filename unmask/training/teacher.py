@@ -45,7 +45,7 @@ class Teacher:
 
     @torch.no_grad()
     def __call__(self, crops: list[Pixels]) -> np.ndarray:
-        """Each pixel's chance of being mask, (N, H, W)."""
+        """Each pixel's probability of being mask, (N, H, W)."""
         logits = self.head(self._features(crops).float())
         return F.interpolate(logits, crops[0].shape[:2], mode="bilinear").sigmoid()[:, 0].cpu().numpy()
 
@@ -58,13 +58,13 @@ class Teacher:
         return torch.cat(layers, 1).to(self.runtime.dtype).contiguous(memory_format=torch.channels_last)
 
 
-def snap_to_edges(crop: Pixels, chance: np.ndarray) -> Mask | None:
+def snap_to_edges(crop: Pixels, probability: np.ndarray) -> Mask | None:
     """GrabCut near the teacher's outline of the middle face's mask; None where the two disagree or it is unsure."""
     size = len(crop)
-    _, parts = cv2.connectedComponents((chance > 0.5).view(np.uint8))
+    _, parts = cv2.connectedComponents((probability > 0.5).view(np.uint8))
     votes = np.bincount(parts[size * 3 // 8 : size * 3 // 4, size // 3 : size * 2 // 3].ravel(), minlength=2)
     rough = (parts == votes[1:].argmax() + 1).view(np.uint8)
-    if not 0.04 < rough.mean() < 0.6 or chance[rough > 0].mean() < 0.8:
+    if not 0.04 < rough.mean() < 0.6 or probability[rough > 0].mean() < 0.8:
         return None
     band = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size // 14 | 1,) * 2)
     state = np.where(cv2.dilate(rough, band), cv2.GC_PR_BGD, cv2.GC_BGD).astype(np.uint8)

@@ -1,25 +1,19 @@
 """What a new run takes from `init=`."""
 
-import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from torch import Tensor, nn
 
-from unmask.io.hub import locate
-from unmask.io.stored import CONFIG, SHIPPED, loading
 from unmask.training.checkpoints import Checkpoints
 from unmask.training.task import Examples, Task
 
 
 def initial_model(model: Any, init: str | Path) -> Any:
-    """The stored model in place of the recipe's, unless the recipe's is of another class and can start from it."""
+    """The model that takes the place of the recipe's."""
     source = None if init == "shipped" else init
-    if hasattr(model, "start_from") and _architecture(source or SHIPPED / model.shipped) != type(model).__name__:
-        model.start_from(source)
-        return model
-    return type(model).from_pretrained(source)
+    return model.start_from(source) if hasattr(model, "start_from") else type(model).from_pretrained(source)
 
 
 def initialize_task(task: Task, examples: Examples, init: str | None) -> None:
@@ -33,12 +27,6 @@ def initialize_task(task: Task, examples: Examples, init: str | None) -> None:
         task.calibrate(examples)
     for name in fitting:
         modules[name].load_state_dict(found[name])
-
-
-def _architecture(source: str | Path) -> str | None:
-    folder = locate(source, [CONFIG])
-    with loading("model", folder):
-        return json.loads((folder / CONFIG).read_bytes()).get("architecture")
 
 
 def _modules(parent: nn.Module, prefix: str = "") -> Iterator[tuple[str, nn.Module]]:

@@ -21,7 +21,7 @@ from unmask.networks.blocks import fuse
 from unmask.networks.prior import Prediction, Prior
 
 CROPS = {"unmask": Frame.of_landmarks, "ffhq": Frame.of_ffhq}
-SHARES = ("eta", "eta_b", "noise")  # settings that lie between 0 and 1
+FRACTIONS = ("eta", "eta_b", "noise")  # settings that lie between 0 and 1
 
 
 class DiffusionInpainter(Inpainter):
@@ -47,7 +47,9 @@ class DiffusionInpainter(Inpainter):
         if doubt and self.prior.is_conditional:
             self.prior.unet.register_to_config(doubt=doubt)
         self.size, self.crop, self.conditional = self.prior.size, crop or self.prior.crop, conditional
-        self.schedule = Schedule(self.prior.alphas, steps, jump_length, repeats, self.prior.variance_type, conditional)
+        self.schedule = Schedule(
+            self.prior.alphas_cumprod, steps, jump_length, repeats, self.prior.variance_type, conditional
+        )
         if self.crop not in CROPS:
             raise UnmaskError(
                 f"say which crop {weights} was trained on, with method.crop={' or '.join(CROPS)} (also CelebA-HQ's)"
@@ -57,9 +59,9 @@ class DiffusionInpainter(Inpainter):
         for name, value in options.items():
             if name not in inspect.signature(self.sampler).parameters:
                 raise UnmaskError(f"{self.sampler.__name__} has no setting {name}")
-            if not 0 <= value <= (1 if name in SHARES else float("inf")):
+            if not 0 <= value <= (1 if name in FRACTIONS else float("inf")):
                 raise UnmaskError(
-                    f"method.{name} must be {'from 0 to 1' if name in SHARES else '0 or more'}, not {value}"
+                    f"method.{name} must be {'from 0 to 1' if name in FRACTIONS else '0 or more'}, not {value}"
                 )
 
     def models(self) -> dict[str, Any]:
@@ -84,7 +86,7 @@ class DiffusionInpainter(Inpainter):
         def denoise(x: Tensor, level: int) -> Prediction:
             progress.total = max(calls, progress.n + 1)
             progress.update()
-            return self.prior(x, torch.tensor(self.schedule.timesteps[level], device=x.device), *given)
+            return self.prior(x, self.schedule.timestep(level, x.device), *given)
 
         title = f"network calls for {len(images)} faces"
         with tqdm(desc=title, total=calls, delay=2, disable=None, leave=False) as progress:

@@ -16,10 +16,10 @@ def copaint(problem: Problem, gradient_steps: int = 2, rate: float = 0.02, growt
         if to > at:
             x = problem.diffuse(x, at, to)
             continue
-        done, (signal, spread) = schedule.top - at, schedule.scales(at)
-        step_size = rate * growth**done * signal / schedule.scales(0)[0]
+        done, (alpha_t, sigma_t) = schedule.top - at, schedule.scales(at)
+        step_size = rate * growth**done * alpha_t / schedule.scales(0)[0]
         x, clean = _descend(problem, x, at, int(gradient_steps), step_size, ANCHOR * ANCHOR_GROWTH**done)
-        x = problem.ddim(clean, (x - signal * clean) / spread, to)
+        x = problem.ddim(clean, (x - alpha_t * clean) / sigma_t, to)
     return x
 
 
@@ -42,7 +42,7 @@ def _descend(
         for retry in range(RETRIES + 2):
             x, clean, loss = evaluate(origin - rates * gradient)
             failed = ~(loss <= before) & (rates > 0)
-            if not failed.any():
+            if not failed.any():  # waits for the device, but spares a dozen network calls
                 break
             rates = torch.where(failed, rates * SHRINK * (retry < RETRIES), rates)
     return x.detach(), clean.detach()

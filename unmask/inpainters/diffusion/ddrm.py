@@ -7,21 +7,21 @@ from unmask.inpainters.diffusion.problem import Problem
 
 
 def ddrm(problem: Problem, eta: float = 0.85, eta_b: float = 1, noise: float = 0) -> Tensor:
-    """Equations 7 and 8, on x / sqrt(alpha). `noise` is the observation's standard deviation on a scale of 0 to 1."""
-    schedule, observed, sigma = problem.schedule, problem.observed, 2 * noise
-    signal, spread = schedule.scales(schedule.top)
-    level, fresh = spread / signal, problem.noise()
-    x = signal * torch.where(problem.known, observed + max(level**2 - sigma**2, 0) ** 0.5 * fresh, level * fresh)
+    """Equations 7 and 8, on x / alpha_t. `noise` is the observation's standard deviation on a scale of 0 to 1."""
+    schedule, observed, sigma_y = problem.schedule, problem.observed, 2 * noise
+    alpha_t, sigma_t = schedule.scales(schedule.top)
+    sigma, fresh = sigma_t / alpha_t, problem.noise()
+    x = alpha_t * torch.where(problem.known, observed + max(sigma**2 - sigma_y**2, 0) ** 0.5 * fresh, sigma * fresh)
     for at, to in schedule.moves:
         if to > at:
             x = problem.diffuse(x, at, to)
             continue
         clean, predicted, _ = problem.denoise(x, at)
-        signal, spread = schedule.scales(to)
-        level, kept, fresh = spread / signal, (1 - eta**2) ** 0.5, problem.noise()
-        if level >= sigma:
-            seen = clean.lerp(observed, eta_b if level else 1) + (level**2 - (eta_b * sigma) ** 2) ** 0.5 * fresh
+        alpha_t, sigma_t = schedule.scales(to)
+        sigma, kept, fresh = sigma_t / alpha_t, (1 - eta**2) ** 0.5, problem.noise()
+        if sigma >= sigma_y:
+            seen = clean.lerp(observed, eta_b if sigma else 1) + (sigma**2 - (eta_b * sigma_y) ** 2) ** 0.5 * fresh
         else:
-            seen = clean + level * (kept * (observed - clean) / sigma + eta * fresh)
-        x = signal * torch.where(problem.known, seen, clean + level * (kept * predicted + eta * fresh))
+            seen = clean + sigma * (kept * (observed - clean) / sigma_y + eta * fresh)
+        x = alpha_t * torch.where(problem.known, seen, clean + sigma * (kept * predicted + eta * fresh))
     return x

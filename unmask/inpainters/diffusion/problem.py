@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 from unmask.errors import UnmaskError
@@ -17,7 +18,7 @@ class Schedule:
 
     def __init__(
         self,
-        alphas: Tensor,
+        alphas_cumprod: Tensor,
         steps: int,
         jump_length: int = 1,
         repeats: int = 1,
@@ -28,15 +29,15 @@ class Schedule:
         for name, value in (("steps", steps), ("jump_length", jump_length), ("repeats", repeats)):
             if not isinstance(value, int) or value < 1:
                 raise UnmaskError(f"method.{name} must be a whole number above 0, not {value}")
-        if steps > len(alphas):
-            raise UnmaskError(f"method.steps={steps} is more than the prior's {len(alphas)}")
+        if steps > len(alphas_cumprod):
+            raise UnmaskError(f"method.steps={steps} is more than the prior's {len(alphas_cumprod)}")
         if repeats > 1 and jump_length >= steps:
             raise UnmaskError(f"method.jump_length={jump_length} must be less than method.steps={steps}")
         if steps * repeats > MOST_CALLS:
             raise UnmaskError(f"method.steps times method.repeats may be at most {MOST_CALLS:,}")
         self.variance_type, self.top = variance_type, steps - 1
-        self.timesteps = [(level + from_top) * len(alphas) // steps - from_top for level in range(steps)]
-        self.alphas: list[float] = [*alphas[self.timesteps].tolist(), 1.0]
+        self.timesteps = [(level + from_top) * len(alphas_cumprod) // steps - from_top for level in range(steps)]
+        self.alphas_cumprod: list[float] = [*alphas_cumprod[self.timesteps].tolist(), 1.0]
         self.moves = []
         for level in reversed(range(steps)):
             if level % jump_length == 0 and level < steps - jump_length:
@@ -45,9 +46,13 @@ class Schedule:
             self.moves.append((level, level - 1))
         self.calls = sum(to < at for at, to in self.moves)
 
+    def timestep(self, level: int, device: torch.device) -> Tensor:
+        """Filled in on the device, since a copy from the host would wait for it."""
+        return torch.full((), self.timesteps[level], device=device)
+
     def scales(self, level: int) -> tuple[float, float]:
-        """The factors of the clean picture and of the noise."""
-        return self.alphas[level] ** 0.5, (1 - self.alphas[level]) ** 0.5
+        """alpha_t and sigma_t: the factors of the clean picture and of the noise."""
+        return self.alphas_cumprod[level] ** 0.5, (1 - self.alphas_cumprod[level]) ** 0.5
 
 
 @dataclass(frozen=True)
@@ -60,10 +65,10 @@ class Problem:
 
     def diffuse(self, x: Tensor, at: int, to: int) -> Tensor:
         """The forward process between two levels, in one draw."""
-        kept = self.schedule.alphas[to] / self.schedule.alphas[at]
+        kept = self.schedule.alphas_cumprod[to] / self.schedule.alphas_cumprod[at]
         return kept**0.5 * x + (1 - kept) ** 0.5 * self.noise()
 
     def ddim(self, clean: Tensor, noise: Tensor, to: int, eta: float = 0) -> Tensor:
         """A picture at a level from a prediction; `eta` is how much of its noise is fresh."""
-        signal, spread = self.schedule.scales(to)
-        return signal * clean + spread * (eta * self.noise() + (1 - eta**2) ** 0.5 * noise if eta else noise)
+        alpha_t, sigma_t = self.schedule.scales(to)
+        return alpha_t * clean + sigma_t * (eta * self.noise() + (1 - eta**2) ** 0.5 * noise if eta else noise)

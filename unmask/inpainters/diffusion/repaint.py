@@ -17,7 +17,7 @@ def repaint(problem: Problem) -> Tensor:
             continue
         x = torch.where(problem.known, problem.diffuse(problem.observed, CLEAN, at), x)
         clean, _, learnt = problem.denoise(x, at)
-        now, then = schedule.alphas[at], schedule.alphas[to]
+        now, then = schedule.alphas_cumprod[at], schedule.alphas_cumprod[to]
         beta = 1 - now / then
         # The mean of q(x_s | x_t, x_0): Ho et al. 2020, equation 7.
         x = then**0.5 * beta / (1 - now) * clean.clamp(-1, 1) + (1 - beta) ** 0.5 * (1 - then) / (1 - now) * x

@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, product
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +13,10 @@ from tqdm import tqdm
 from unmask.annotations import LabelledPhoto
 from unmask.conventions import Pixels
 from unmask.errors import UnmaskError
-from unmask.faces.face import LABELS, WITH_MASK, WITHOUT_MASK, Face, FaceFinder
+from unmask.faces.face import WITH_MASK, WITHOUT_MASK, Face, FaceFinder
 from unmask.faces.frame import Frame
 from unmask.io.images import read_pixels, write_png
+from unmask.io.ownership import record
 from unmask.training.teacher import BATCH, Teacher, snap_to_edges
 
 CROP_SIZE = 160
@@ -46,20 +47,16 @@ def _crops(photos: Sequence[Path | LabelledPhoto], find: FaceFinder) -> Iterator
 
 
 def label_photos(
-    photos: Sequence[Path | LabelledPhoto], find: FaceFinder, teacher: Teacher, output: Path, resume: bool = False
+    photos: Sequence[Path | LabelledPhoto], find: FaceFinder, teacher: Teacher, output: Path
 ) -> Counter[str]:
-    """Write images/LABEL/NAME.png and masks/LABEL/NAME.png. Faces the teacher is unsure of are only counted."""
-    done = {path.stem: path.parent.name for path in output.glob("masks/*/[!.]*.png") if resume}
+    """Write the images/LABEL/NAME.png and masks/LABEL/NAME.png that are missing. Unsure faces are only counted."""
+    done = {path.stem: path.parent.name for path in output.glob("masks/*/[!.]*.png")}
     counts, crops = Counter(done.values()), (crop for crop in _crops(photos, find) if crop[0] not in done)
-    (output / UNFINISHED).touch()
-    if not resume:  # training takes every crop here, so an earlier run's must go
-        for kind, label_name in product(("images", "masks"), LABELS):
-            for stale in output.glob(f"{kind}/{label_name}/[0-9]*-*-[0-9]*.png"):
-                stale.unlink()
+    record(output / UNFINISHED).touch()
     while batch := list(islice(crops, BATCH)):
-        for (name, crop, label), chance in zip(batch, teacher([crop for _, crop, _ in batch]), strict=True):
+        for (name, crop, label), probability in zip(batch, teacher([crop for _, crop, _ in batch]), strict=True):
             # A bare face is taken only on its publisher's word: the teacher's misses would teach the same misses.
-            mask = np.zeros(chance.shape, bool) if label == WITHOUT_MASK else snap_to_edges(crop, chance)
+            mask = np.zeros(probability.shape, bool) if label == WITHOUT_MASK else snap_to_edges(crop, probability)
             label = "unsure" if mask is None else label or WITH_MASK
             counts[label] += 1
             if mask is not None:

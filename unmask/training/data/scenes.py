@@ -113,7 +113,7 @@ class Scenes:
     """A square of one picture, or of four."""
 
     sources: Sequence[Source]
-    chances: Sequence[float]
+    probabilities: Sequence[float]
     size: int
     length: int
 
@@ -142,7 +142,7 @@ class Scenes:
         return example
 
     def _tile(self, side: int, rng: np.random.Generator) -> tuple[Pixels, list[Target]]:
-        pixels, targets, scale = self.sources[rng.choice(len(self.sources), p=self.chances)](rng, side)
+        pixels, targets, scale = self.sources[rng.choice(len(self.sources), p=self.probabilities)](rng, side)
         shrunk, to_shrunk = _resize(pixels, scale) if scale < 0.7 else (pixels, np.eye(2, 3))
         shape, zoom = np.array(shrunk.shape[1::-1]), 1 if scale < 0.7 else scale
         focus = rng.random(2) * shape

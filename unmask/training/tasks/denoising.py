@@ -1,4 +1,4 @@
-"""Training a diffusion prior. A conditional one is shown the pixels round a hole for a share of the examples."""
+"""Training a diffusion prior. A conditional one is shown the pixels round a hole for a fraction of the examples."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -17,8 +17,9 @@ from unmask.networks.prior import Prediction, Prior
 from unmask.training.data.batch_augment import BatchRng
 from unmask.training.data.faces import load_faces
 from unmask.training.data.holed_faces import HoledFaces, augment_faces
-from unmask.training.losses.functional import adversarial, mean_within, windows
-from unmask.training.task import Batch, Task
+from unmask.training.losses.adversarial import adversarial
+from unmask.training.losses.functional import mean_within, windows
+from unmask.training.task import Batch, Task, check_weights
 
 SHOWN = 4  # faces of each validation batch that are sampled, which costs far more than their loss
 
@@ -51,8 +52,13 @@ class Denoising(Task):
             raise UnmaskError("only priors from `unmask train` can be trained further: others have another crop")
         self.model, self.features, self.weights = model, features, dict(weights or {})
         self.conditional_share, self.variety, self.time_power = conditional_share, variety, time_power
+        judged = () if features is None else ("perceptual", "adversarial", "discriminator")
+        check_weights(self.weights, ["denoising", *judged])
         if features is not None:
             self.discriminator = Discriminator(features.widths[-1], 96, halvings=1)
+
+    def discriminators(self) -> list[nn.Module]:
+        return [] if self.features is None else [self.discriminator]
 
     def augment(self, batch: Batch, rng: BatchRng) -> Batch:
         return augment_faces(batch, rng, self.variety) | self._noise(rng)
@@ -65,7 +71,7 @@ class Denoising(Task):
                 windows(x, batch["focus"][::2], self.WINDOW) for x in (to_signed(batch["pixels"][::2]), predicted[::2])
             )
             terms["perceptual"], real, fake = self.features.compare(truth, result, len(self.features.widths))
-            terms["adversarial"], terms["discriminator"] = adversarial(self.discriminator, real[-1], fake[-1])
+            terms["adversarial"], terms["discriminator"] = adversarial(self.discriminator, real[-1:], fake[-1:])
         return {name: term * self.weights.get(name, 1) for name, term in terms.items()}
 
     def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
@@ -76,10 +82,10 @@ class Denoising(Task):
         error, _ = _denoise(model, batch | self._noise(BatchRng(generator, len(batch["hole"]), slice(None))))
         runs = [(ddnm, 20, ()), (conditional, 8, (truth * ~hole, hole.float()))]
         for sampler, steps, given in runs[: 1 + model.is_conditional]:
-            schedule = Schedule(model.alphas, steps, from_top=bool(given))
+            schedule = Schedule(model.alphas_cumprod, steps, from_top=bool(given))
 
             def denoise(x: Tensor, level: int, schedule: Schedule = schedule, given: Any = given) -> Prediction:
-                return model(x, torch.tensor(schedule.timesteps[level], device=x.device), *given)
+                return model(x, schedule.timestep(level, x.device), *given)
 
             problem = Problem(
                 truth, ~hole, denoise, schedule, lambda: torch.empty_like(truth).normal_(generator=generator)
@@ -98,14 +104,15 @@ class Denoising(Task):
 def _denoise(prior: Prior, batch: Batch) -> tuple[Tensor, Tensor]:
     """The loss, and the predicted faces with whatever was shown put back."""
     clean, noise = to_signed(batch["pixels"]), batch["noise"].permute(0, 3, 1, 2)
-    timesteps = (batch["time"] * len(prior.alphas)).long().clamp(max=len(prior.alphas) - 1)
-    alpha = prior.alphas.to(clean.device)[timesteps].view(-1, 1, 1, 1)
+    steps = len(prior.alphas_cumprod)
+    timesteps = (batch["time"] * steps).long().clamp(max=steps - 1)
+    alpha_t, sigma_t = prior.schedule.scales(timesteps)
     shown = batch["conditional"].view(-1, 1, 1, 1) & prior.is_conditional
     holes = (batch["hole"] | ~shown).float()
     given = (clean * (1 - holes), holes) if prior.is_conditional else ()
-    predicted = prior(alpha.sqrt() * clean + (1 - alpha).sqrt() * noise, timesteps, *given).clean
-    # The v loss for data of spread 0.5, capped where the noise is too faint to see.
-    weight = 4 + 1 / ((1 - alpha) / alpha + 0.05**2)
+    predicted = prior(alpha_t * clean + sigma_t * noise, timesteps, *given).clean
+    # The v loss for data of standard deviation 0.5, capped where the noise is too faint to see.
+    weight = 4 + 1 / ((sigma_t / alpha_t) ** 2 + 0.05**2)
     # The lower face is what gets filled, so it counts for more than hair and background.
     loss = mean_within(weight * (predicted - clean) ** 2, holes * (0.1 + batch["loss_mask"])).mean()
     return loss, fuse(clean, predicted, holes)

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torchvision.ops import generalized_box_iou_loss
 from torchvision.utils import draw_bounding_boxes
 
 from unmask.annotations import held_out, read_labels
@@ -33,14 +32,17 @@ from unmask.training.data.scenes import (
     Target,
     clutter,
 )
-from unmask.training.task import Batch, Task
+from unmask.training.task import Batch, Task, check_weights
 
 TYPICAL_WEIGHT = 8  # of a scene's positive cells; a constant, so that a batch can be split
+SOURCES = {"portraits", "scenes", "photos", "backgrounds", "clutter"}
 Labelled = list[tuple[Path, list[Target]]]
 
 
 def examples(data: Mapping[str, Any], size: int, shares: Mapping[str, float]) -> tuple[Scenes, Scenes]:
     """`data.root` holds portraits; the other sources are optional, and so is it beside `scenes_root`."""
+    if unknown := shares.keys() - SOURCES:
+        raise UnmaskError(f"examples.shares has no source {min(unknown)}; they are {', '.join(sorted(SOURCES))}")
     sources: dict[str, tuple[Source, Source]] = {}
     length = 0
     if data["root"]:
@@ -59,9 +61,10 @@ def examples(data: Mapping[str, Any], size: int, shares: Mapping[str, float]) ->
     if not set(sources) - {"backgrounds"}:
         raise UnmaskError("the detector needs data.root=, data.scenes_root= or both")
     sources["clutter"] = clutter, clutter
-    chances = np.array([shares[name] for name in sources], float)
+    probabilities = np.array([shares[name] for name in sources], float)
     first, second = (
-        Scenes(part, (chances / chances.sum()).tolist(), size, length) for part in zip(*sources.values(), strict=True)
+        Scenes(part, (probabilities / probabilities.sum()).tolist(), size, length)
+        for part in zip(*sources.values(), strict=True)
     )
     return first, second
 
@@ -113,9 +116,22 @@ def assign(cells: Tensor, boxes: Tensor, kinds: Tensor) -> tuple[Tensor, Tensor,
     return owner, positive * crowd.clamp(min=1) ** -0.6, (positive > 0) | ~doubtful
 
 
+def giou_loss(first: Tensor, second: Tensor) -> Tensor:
+    """Generalised IoU (Rezatofighi et al. 2019) of (..., 4) boxes. torchvision's waits for the device."""
+
+    def area(corner: Tensor, opposite: Tensor) -> Tensor:
+        return torch.mul(*(opposite - corner).clamp(min=0).unbind(-1))
+
+    (a_min, a_max), (b_min, b_max) = first.float().chunk(2, -1), second.float().chunk(2, -1)
+    overlap, hull = area(a_min.maximum(b_min), a_max.minimum(b_max)), area(a_min.minimum(b_min), a_max.maximum(b_max))
+    union = area(a_min, a_max) + area(b_min, b_max) - overlap
+    return 1 - overlap / (union + 1e-7) + (hull - union) / (hull + 1e-7)
+
+
 class Detection(Task):
     def __init__(self, model: DetectorNetwork, weights: Mapping[str, float]) -> None:
         super().__init__()
+        check_weights(weights, ["score", "box", "landmarks", "wear"])
         self.model, self.weights = model, dict(weights)
 
     def augment(self, batch: Batch, rng: BatchRng) -> Batch:
@@ -140,7 +156,7 @@ class Detection(Task):
         owner, weight, counted = assign(cells, batch["boxes"], batch["kinds"])
         each = torch.arange(len(raw), device=raw.device)[:, None]
         boxes, points, labels, kinds = (batch[key][each, owner] for key in ("boxes", "points", "labels", "kinds"))
-        box_loss = generalized_box_iou_loss(proposals.boxes, boxes)
+        box_loss = giou_loss(proposals.boxes, boxes)
         # Quality focal loss (Li 2020): the score aims at the box's overlap, so good boxes rank first.
         quality = (0.3 + 0.7 * (1 - box_loss.detach()).clamp(min=0)) * (weight > 0)
         focal = F.binary_cross_entropy_with_logits(proposals.logit, quality, reduction="none")
@@ -154,7 +170,7 @@ class Detection(Task):
             "landmarks": point_loss * weight * (kinds == BOX_AND_POINTS),
             "wear": wrong_class * weight,
         }
-        return {name: self.weights[name] * term.sum(1).mean() / TYPICAL_WEIGHT for name, term in terms.items()}
+        return {name: self.weights.get(name, 1) * term.sum(1).mean() / TYPICAL_WEIGHT for name, term in terms.items()}
 
 
 def _cells(raw: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Training the face model on drawn masks, whose labels are exact, and on real ones outlined by the teacher."""
+"""Training the segmenter on drawn masks, whose labels are exact, and on real ones outlined by the teacher."""
 
 import itertools
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ from unmask.training.data.batch_augment import BatchRng, relight
 from unmask.training.data.faces import FaceSet, TrainingFace, load_faces
 from unmask.training.data.labelled_masks import MARGIN, UNFINISHED
 from unmask.training.losses.functional import mean_within
-from unmask.training.task import Batch, Example, Examples, Mixture, Task
+from unmask.training.task import Batch, Example, Examples, Mixture, Task, check_weights
 
 
 def _example(
@@ -188,6 +188,7 @@ def examples(data: Mapping[str, Any], size: int, real_share: float) -> tuple[Exa
 class Segmentation(Task):
     def __init__(self, model: Segmenter, weights: Mapping[str, float]) -> None:
         super().__init__()
+        check_weights(weights, ["mask", "landmarks", "wear", *["sticker"] * bool(model.sticker)])
         self.model, self.weights = model, dict(weights)
 
     def augment(self, batch: Batch, rng: BatchRng) -> Batch:
@@ -206,7 +207,7 @@ class Segmentation(Task):
         }
         if self.model.sticker:
             terms["sticker"] = F.binary_cross_entropy_with_logits(sticker, batch["sticker"].float())
-        return {name: term * self.weights[name] for name, term in terms.items()}
+        return {name: term * self.weights.get(name, 1) for name, term in terms.items()}
 
     def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
         images = to_signed(batch["pixels"])
@@ -222,6 +223,6 @@ class Segmentation(Task):
 
 
 def _landmark_error(landmarks: Tensor, batch: Batch) -> Tensor:
-    """Each example's mean distance as a share of the crop's side; 0 where the truth is unknown."""
+    """Each example's mean distance as a fraction of the crop's side; 0 where the truth is unknown."""
     distance = (landmarks - batch["landmarks"]).norm(dim=2).mean(1) / batch["pixels"].shape[1]
     return distance * batch["has_landmarks"]

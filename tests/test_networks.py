@@ -11,10 +11,12 @@ from unmask.faces.frame import Frame
 from unmask.io.pickled import read_tensors
 from unmask.io.stored import SHIPPED
 from unmask.networks.blocks import Residual
+from unmask.networks.coarse import Draft
 from unmask.networks.detector import DetectorNetwork
-from unmask.networks.generator import Draft, Generator
+from unmask.networks.generator import Generator
 from unmask.networks.prior import Prior
-from unmask.training.losses.functional import adversarial, ssim
+from unmask.training.losses.adversarial import adversarial
+from unmask.training.losses.functional import ssim
 
 SMALL = {"size": 64, "coarse_widths": (16, 16, 32), "refining_widths": (16, 16)}
 
@@ -35,8 +37,10 @@ def test_the_generator_never_sees_the_hole_nor_changes_the_rest(kind):
 
 
 def test_the_shipped_models_keep_to_their_budgets():
+    holes = torch.zeros(1, 1, 256, 256)
+    holes[..., 100:232, 44:212] = 1  # a large worn mask with its straps
     with FlopCounterMode(display=False) as counter, torch.no_grad():
-        Generator.from_pretrained()(torch.zeros(1, 3, 256, 256), torch.zeros(1, 1, 256, 256))
+        Generator.from_pretrained().fill(torch.zeros(1, 3, 256, 256), holes)
     assert counter.get_total_flops() <= 5.5e9
     assert sum(path.stat().st_size for path in SHIPPED.rglob("*.safetensors")) <= 40e6
     assert all((folder / "README.md").is_file() for folder in SHIPPED.iterdir())
@@ -72,7 +76,7 @@ def test_folding_batch_norms_keeps_the_function():
 
 def test_each_adversary_gets_only_its_own_gradient():
     judge, real, fake = torch.nn.Linear(3, 1), torch.randn(4, 3), torch.randn(4, 3, requires_grad=True)
-    fooling, judging = adversarial(judge, real, fake)
+    fooling, judging = adversarial(judge, [real], [fake])
     torch.testing.assert_close(fooling, -judge(fake).sigmoid().log().mean())
     assert torch.autograd.grad(fooling, judge.weight, allow_unused=True) == (None,)
     assert torch.autograd.grad(judging, fake, allow_unused=True) == (None,)
@@ -88,8 +92,8 @@ def test_an_absent_draft_changes_nothing_and_a_faint_one_is_followed(faces):
     truth, holes = Runtime("cpu").images([Frame.of_landmarks(landmarks).crop(pixels, 256)]), torch.zeros(1, 1, 256, 256)
     holes[..., 110:200, 70:186] = 1
     noisy = torch.nn.functional.avg_pool2d(truth, 2) + 0.3 * torch.randn(1, 3, 128, 128)
-    absent, faint = (generator(truth, holes, draft=Draft(noisy, torch.tensor([x])))[1] for x in (torch.inf, 0.3))
-    assert torch.equal(absent, generator(truth, holes)[1]) and (faint - truth).norm() < 0.8 * (absent - truth).norm()
+    absent, faint = (generator.fill(truth, holes, Draft(noisy, torch.tensor([x]))) for x in (torch.inf, 0.3))
+    assert torch.equal(absent, generator.fill(truth, holes)) and (faint - truth).norm() < 0.8 * (absent - truth).norm()
 
 
 def test_no_block_of_a_shipped_inpainter_is_dead(faces):
@@ -100,8 +104,9 @@ def test_no_block_of_a_shipped_inpainter_is_dead(faces):
     for block in (*generator.modules(), *prior.modules()):
         if isinstance(block, Residual):
             block.second.register_forward_pre_hook(lambda _, x: active.append((x[0] > 0).float().mean()))
-    generator(images, holes), prior(0.6 * images[..., ::2, ::2] + 0.8 * torch.randn(2, 3, 128, 128), torch.tensor(590))
-    assert len(active) == 20 and min(active) > 0.005
+    generator.fill(images, holes)
+    prior(0.6 * images[..., ::2, ::2] + 0.8 * torch.randn(2, 3, 128, 128), torch.tensor(590))
+    assert len(active) == 26 and min(active) > 0.005
 
 
 @pytest.mark.parametrize("zipped", [False, True])

@@ -6,7 +6,8 @@ import pytest
 from unmask.errors import UnmaskError
 from unmask.faces.skin import skin_tone
 from unmask.io.images import write_png
-from unmask.training.data.faces import TrainingFace, load_faces
+from unmask.training.data.face_cache import TrainingFace
+from unmask.training.data.faces import FaceSet, load_faces
 from unmask.training.data.holed_faces import HoledFaces
 from unmask.training.data.landmark_tables import read_landmark_tables
 from unmask.training.task import Stream, batch_numbers
@@ -95,7 +96,11 @@ def test_the_rare_share_favours_dark_faces(faces):
     pixels, landmarks = faces[0]
     light, dark = TrainingFace(pixels, landmarks), TrainingFace(pixels // 3, landmarks)
     assert skin_tone(dark.pixels, landmarks) < 10 < 41 < skin_tone(pixels, landmarks)
-    examples = HoledFaces([light] * 3 + [dark], 32, rare_share=1)
+
+    class Faces(list):
+        most_turned = FaceSet.most_turned
+
+    examples = HoledFaces(Faces([light] * 3 + [dark]), 32, rare_share=1)
     darkness = [examples.draw(0, np.random.default_rng(seed))["pixels"].mean() < 75 for seed in range(150)]
     assert np.mean(darkness) == pytest.approx((0.25 + 1 - 0.75**3) / 2, abs=0.1)
 

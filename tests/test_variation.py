@@ -39,13 +39,16 @@ def test_no_variety_changes_nothing():
     torch.testing.assert_close(warp(layers, warp_grid(16, rng(), 0)), layers, rtol=0, atol=1e-2)
 
 
-def test_a_hole_is_bent_with_its_face_and_alike_in_any_share_of_the_batch():
+def test_a_hole_is_bent_with_its_face_and_alike_in_any_part_of_the_batch():
     hole = torch.zeros(4, 1, 64, 64, dtype=torch.bool)
     hole[..., 20:50, 16:44] = True
-    batch = {"pixels": 200 * hole.movedim(1, 3).expand(-1, -1, -1, 3).byte(), "hole": hole, "loss_mask": hole}
+    pixels, layout = 200 * hole.movedim(1, 3).expand(-1, -1, -1, 3).byte(), hole[:, 0, ::2, ::2].byte()
+    batch = {"pixels": pixels, "hole": hole, "inside": hole, "loss_mask": hole, "layout": layout}
     varied = augment_faces(batch, rng(), 1)
     bright = varied["pixels"][..., 1] > varied["pixels"][..., 1].amax((1, 2), keepdim=True) / 2
     assert (varied["hole"][:, 0] != bright).sum() < 0.2 * (varied["hole"] != hole).sum()
+    halved = varied["hole"][:, 0, ::2, ::2]
+    assert (varied["layout"] != halved).sum() < 0.5 * (layout != halved).sum()
     half = augment_faces({name: value[2:] for name, value in batch.items()}, rng(4, slice(2, 4)), 1)
     torch.testing.assert_close(half, {name: value[2:] for name, value in varied.items()})
 

@@ -1,7 +1,9 @@
 """Photo -> faces -> holes -> fill -> paste."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import batched
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -86,12 +88,18 @@ class Unmasker(Pushable):
     bundle: Bundle | None = None
 
     def __init__(
-        self, inpainter: Inpainter, analyser: FaceAnalyser, grow: float | None = None, min_face: float = 20
+        self,
+        inpainter: Inpainter,
+        analyser: FaceAnalyser,
+        grow: float | None = None,
+        min_face: float = 20,
+        expression: str = "auto",
     ) -> None:
         """`grow` is `predicted_hole`'s; faces under `min_face` pixels are left."""
         if grow is not None and not (isinstance(grow, int | float) and 0 <= grow <= 1):
             raise UnmaskError(f"grow must lie between 0 and 1, a fraction of the face's size, not {grow}")
         self.inpainter, self.analyser, self.grow, self.min_face = inpainter, analyser, grow, min_face
+        inpainter.set_expression(expression)
         inpainter.prepare(analyser.runtime)
 
     @classmethod
@@ -100,7 +108,7 @@ class Unmasker(Pushable):
     ) -> Unmasker:
         """The shipped models, or a folder or the hub's `owner/name` that holds the method's model or a saved Unmasker.
 
-        `options` are `detector_weights`, `segmenter_weights`, `grow`, `min_face` and the method's own settings.
+        `options` are `detector_weights`, `segmenter_weights`, `grow`, `min_face`, `expression` and the method's own.
         """
         saved = Bundle.find(weights) if weights else None
         if saved and method not in (None, saved.method):
@@ -110,7 +118,7 @@ class Unmasker(Pushable):
         rest = dict(bundle.options)
         detector = Detector(rest.pop("detector_weights", None), runtime=runtime)
         analyser = FaceAnalyser(detector, rest.pop("segmenter_weights", None), runtime)
-        own = {key: rest.pop(key) for key in ("grow", "min_face") if key in rest}
+        own = {key: rest.pop(key) for key in ("grow", "min_face", "expression") if key in rest}
         unmasker = cls(load_inpainter(bundle.method, **rest), analyser, **own)
         unmasker.bundle = bundle
         return unmasker
@@ -138,7 +146,7 @@ class Unmasker(Pushable):
         """Many photos at once, their faces batched together."""
         self.check_samples(samples)
         surveys = self.analyser.survey([_visible(request) for request in requests], self.min_face)
-        results, work = [], []
+        results, work = [], defaultdict[int, list[_Fill]](list)  # by the size of their crops
         for request, survey in zip(requests, surveys, strict=True):
             faces, outcomes, holes = self._plan(request, survey)
             photo, hidden = request.photo, np.zeros(request.photo.pixels.shape[:2], bool)
@@ -148,20 +156,20 @@ class Unmasker(Pushable):
             draws = [photo.pixels.copy() for _ in range(samples)] if holes else [photo.pixels]
             for number, hole in enumerate(holes):
                 for draw, canvas in enumerate(draws):
-                    work.append(
-                        _Fill(source, hidden, hole, canvas, np.random.default_rng([request.seed, number, draw]))
-                    )
+                    rng = np.random.default_rng([request.seed, number, draw])
+                    work[self.inpainter.size_for(hole.frame)].append(_Fill(source, hidden, hole, canvas, rng))
             if photo.alpha is not None and request.mask is not None:
                 photo = replace(photo, alpha=opaque_where_erased(photo.alpha, request.mask))
             results.append(Result(replace(photo, pixels=draws[0]), hidden, faces, outcomes, draws[1:]))
         step = self.inpainter.batch_size if self.analyser.runtime.tuned else 1
-        for first in range(0, len(work), step):
-            self._fill(work[first : first + step])
+        for size, fills in work.items():
+            for batch in batched(fills, step, strict=False):
+                self._fill(batch, size)
         return results
 
-    def _fill(self, batch: list[_Fill]) -> None:
+    def _fill(self, batch: Sequence[_Fill], size: int) -> None:
         inpainter, runtime = self.inpainter, self.analyser.runtime
-        cuts = [cut_out(face.source, face.hidden, face.hole.frame, inpainter.size) for face in batch]
+        cuts = [cut_out(face.source, face.hidden, face.hole.frame, size) for face in batch]
         gaps = torch.from_numpy(np.stack([gap for _, gap in cuts]))[:, None].to(runtime.device).float()
         images = runtime.images([crop for crop, _ in cuts]) * (1 - gaps)
         fills = inpainter(images, gaps, [int(face.rng.integers(2**63)) for face in batch])

@@ -1,2 +1,4 @@
 _target_: unmask.inpainters.gan.GanInpainter
 weights: null   # a model folder; null is the shipped one
+detail: true    # draw large faces at twice the size
+detail_weights: null

@@ -14,7 +14,7 @@ from unmask.pipeline import TOO_SMALL, Unmasker
 
 
 def run(cfg: DictConfig) -> int:
-    unmasker = Unmasker(instantiate(cfg.method), build_analyser(cfg), cfg.grow, cfg.min_face)
+    unmasker = Unmasker(instantiate(cfg.method), build_analyser(cfg), cfg.grow, cfg.min_face, cfg.expression)
     # Each kind of device draws other noise from the same seed.
     noise = {"device": unmasker.analyser.runtime.device.type} if unmasker.inpainter.is_random else {}
     options = folder_options(cfg, **noise)

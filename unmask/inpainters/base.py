@@ -7,6 +7,7 @@ from torch import Tensor
 
 from data_synth.landmarks import Points
 from unmask.devices import Runtime
+from unmask.errors import UnmaskError
 from unmask.faces.frame import Frame
 
 
@@ -24,6 +25,15 @@ class Inpainter:
     def models(self) -> dict[str, Any]:
         """Its models as they are stored, under the names of their settings, for `Unmasker.save_pretrained`."""
         return {}
+
+    def set_expression(self, expression: str) -> None:
+        """Choose the mouth that is drawn."""
+        if expression != "auto":
+            raise UnmaskError(f"expression={expression} needs method=gan, with a generator that draws layouts")
+
+    def size_for(self, frame: Frame) -> int:
+        """The side of the crop that it wants of this face."""
+        return self.size
 
     def frame(self, landmarks: Points) -> Frame:
         """The crop that it was trained on."""

@@ -1,4 +1,4 @@
-"""The two-stage generator, or its coarse stage alone."""
+"""A generator, or its coarse stage alone."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,24 +7,64 @@ from typing import Any
 from torch import Tensor
 
 from unmask.devices import Runtime
+from unmask.errors import UnmaskError
+from unmask.faces.frame import Frame
 from unmask.inpainters.base import Inpainter
 from unmask.io.stored import SHIPPED
+from unmask.networks.detail import DetailNetwork, halve
 from unmask.networks.generator import Generator
+from unmask.networks.layout_generator import LayoutGenerator
+from unmask.networks.layouts import Expression
+
+EXPRESSIONS = {"auto": None, "neutral": Expression.NEUTRAL, "smile": Expression.SMILE}
+LARGE_FACE = 1.4  # the enlargement of a fill from which the detail network draws it
 
 
 class GanInpainter(Inpainter):
-    def __init__(self, weights: str | Path | None = None, refine: bool = True, shipped: str = "gan") -> None:
-        self.weights, self.refine = weights or SHIPPED / shipped, refine
-        self.generator = Generator.from_pretrained(self.weights)
+    def __init__(
+        self,
+        weights: str | Path | None = None,
+        refine: bool = True,
+        shipped: str = "gan",
+        detail: bool = False,
+        detail_weights: str | Path | None = None,
+    ) -> None:
+        """With `detail`, a layout generator's fills of large faces go through the detail network."""
+        self.weights, self.refine, self.detail_weights = weights or SHIPPED / shipped, refine, detail_weights
+        self.generator: Any = Generator.from_pretrained(self.weights)
         self.size, self.trained_against = self.generator.size, self.generator.config["trained_against"]
+        self.draws_layouts, self.expression = refine and isinstance(self.generator, LayoutGenerator), None
+        network = DetailNetwork.from_pretrained(detail_weights) if detail and self.draws_layouts else None
+        self.detail = network if network and network.size == 2 * self.size else None
+        if detail_weights and not self.detail:
+            raise UnmaskError("method.detail_weights needs method.detail=true and a layout generator of half its size")
 
     def models(self) -> dict[str, Any]:
-        return {"weights": Generator.from_pretrained(self.weights)}
+        detail = {"detail_weights": DetailNetwork.from_pretrained(self.detail_weights)} if self.detail else {}
+        return {"weights": Generator.from_pretrained(self.weights)} | detail
 
     def prepare(self, runtime: Runtime) -> None:
         self.runtime = runtime
-        runtime.prepare(self.generator)
+        for network in filter(None, (self.generator, self.detail)):
+            runtime.prepare(network)
+
+    def set_expression(self, expression: str) -> None:
+        if not self.draws_layouts:
+            return super().set_expression(expression)
+        if expression not in EXPRESSIONS:
+            raise UnmaskError(f"expression must be auto, neutral or smile, not {expression}")
+        self.expression = EXPRESSIONS[expression]
+
+    def size_for(self, frame: Frame) -> int:
+        return self.detail.size if self.detail and frame.side > LARGE_FACE * self.size else self.size
 
     def __call__(self, images: Tensor, holes: Tensor, seeds: Sequence[int]) -> Tensor:
         with self.runtime.inference():
-            return self.generator(images, holes, self.refine)[1]
+            if self.detail and images.shape[-1] == self.detail.size:
+                return self.detail(images, holes, self._fill(*halve(images, holes)))
+            return self._fill(images, holes)
+
+    def _fill(self, images: Tensor, holes: Tensor) -> Tensor:
+        if self.draws_layouts:
+            return self.generator.fill(images, holes, expression=self.expression)
+        return self.generator.fill(images, holes) if self.refine else self.generator.coarse_fill(images, holes)

@@ -14,6 +14,7 @@ INDEX = "unmasker.json"
 FOLDERS = {
     "weights": "inpainter",
     "generator_weights": "generator",
+    "detail_weights": "detail",
     "detector_weights": "detector",
     "segmenter_weights": "segmenter",
 }
@@ -51,5 +52,7 @@ class Bundle:
 
 
 def _plain(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Numbers and the crop. Any other text could name code to run or a place to read."""
-    return {key: value for key, value in options.items() if isinstance(value, int | float) or key == "crop"}
+    """Numbers, the crop and the expression. Any other text could name code to run or a place to read."""
+    return {
+        key: value for key, value in options.items() if isinstance(value, int | float) or key in ("crop", "expression")
+    }

@@ -9,7 +9,7 @@ from typing import Any, Self
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
-from torch import nn
+from torch import Tensor, nn
 
 from unmask.errors import UnmaskError
 from unmask.io.files import atomic_write
@@ -24,6 +24,7 @@ class StoredNetwork(nn.Module, Pushable):
     """Subclasses pass on their constructor's arguments, and name the shipped folder they load by default."""
 
     shipped: str
+    also_opens: tuple[type[StoredNetwork], ...] = ()
 
     def __init__(self, **config: Any) -> None:
         super().__init__()
@@ -38,17 +39,34 @@ class StoredNetwork(nn.Module, Pushable):
                 temporary.write_text(json.dumps(description, indent=2, default=list) + "\n")
 
     @classmethod
-    def from_pretrained(cls, source: str | Path | None = None) -> Self:
-        """Load a model folder, a training run's output or the hub's `owner/name`; by default, the shipped weights."""
-        folder = locate(source or SHIPPED / cls.shipped, [CONFIG, WEIGHTS])
+    def from_pretrained(cls, source: str | Path | None = None, **given: Any) -> Self:
+        """Load a model folder, a training run's output or the hub's `owner/name`; by default, the shipped weights.
+
+        `given` are those of the constructor's arguments that are never stored.
+        """
+        folder, description, state = read_stored(source, cls)
         with loading(cls.__name__, folder), torch.random.fork_rng([]):
-            description = json.loads((folder / CONFIG).read_bytes())
-            if description.get("architecture") != cls.__name__:
-                raise ValueError(f"it holds {description.get('architecture', 'a foreign model')}")
-            check_format(description)
-            network = cls(**description["config"])
-            network.load_state_dict(load_file(folder / WEIGHTS))
+            classes: dict[str, Any] = {kind.__name__: kind for kind in (cls, *cls.also_opens)}
+            if description["architecture"] not in classes:
+                raise ValueError(f"it holds {description['architecture']}")
+            network = classes[description["architecture"]](**description["config"], **given)
+            network.load_state_dict(state)
         return network.eval()
+
+    def start_from(self, source: str | Path | None) -> Self:
+        """The model that a training run starts with, when its recipe has this one and `init=` names `source`."""
+        return self.from_pretrained(source)
+
+
+def read_stored(source: str | Path | None, kind: type[StoredNetwork]) -> tuple[Path, dict[str, Any], dict[str, Tensor]]:
+    """A model's folder, its config.json and its weights."""
+    folder = locate(source or SHIPPED / kind.shipped, [CONFIG, WEIGHTS])
+    with loading(kind.__name__, folder):
+        description = json.loads((folder / CONFIG).read_bytes())
+        if "architecture" not in description:
+            raise ValueError("it holds a foreign model")
+        check_format(description)
+        return folder, description, load_file(folder / WEIGHTS)
 
 
 def save_half(network: nn.Module, path: Path) -> None:

@@ -21,8 +21,25 @@ def upsample(inputs: int, outputs: int) -> nn.Sequential:
 
 
 def enlarge(x: Tensor) -> Tensor:
-    """Bilinear doubling."""
-    return F.interpolate(x, scale_factor=2, mode="bilinear")
+    """Bilinear doubling. For the compiler it is written in slices, whose backward pass needs no slow scatter."""
+    if not torch.compiler.is_compiling():
+        return F.interpolate(x, scale_factor=2, mode="bilinear")
+    x = x.permute(0, 2, 3, 1)
+    for axis in (1, 2):
+        size = x.shape[axis]
+        padded = torch.cat([x.narrow(axis, 0, 1), x, x.narrow(axis, size - 1, 1)], axis)
+        halves = [0.75 * x + 0.25 * padded.narrow(axis, start, size) for start in (0, 2)]
+        x = torch.stack(halves, axis + 1).flatten(axis, axis + 1)
+    return x.permute(0, 3, 1, 2)
+
+
+def max_halve(x: Tensor) -> Tensor:
+    """`max_pool2d(x, 2)`, written for the compiler as `enlarge` is."""
+    rows, columns = x.shape[2] // 2, x.shape[3] // 2
+    if not torch.compiler.is_compiling():
+        return F.max_pool2d(x, 2)
+    cells = x[..., : 2 * rows, : 2 * columns].permute(0, 2, 3, 1).reshape(len(x), rows, 2, columns, 2, -1)
+    return cells.amax((2, 4)).permute(0, 3, 1, 2)
 
 
 def unit_rms(x: Tensor) -> Tensor:

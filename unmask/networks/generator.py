@@ -1,72 +1,13 @@
 """The two-stage generator: a coarse stage finds the face's structure, a refining stage draws its detail."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from unmask.io.stored import StoredNetwork
-from unmask.networks.blocks import Residual, attention, conv, fuse, upsample
-
-
-class Draft(NamedTuple):
-    """A half-size face under noise, as a diffusion sampler leaves it, for the generator to finish."""
-
-    noisy: Tensor  # (N, 3, size / 2, size / 2): the face plus sigma times unit noise
-    sigma: Tensor  # (N,); infinite where there is no draft
-
-    def hint(self, layer: nn.Module | None, holes: Tensor) -> Tensor | float:
-        """What a generator's `layer` for drafts, if it has one, adds to its coarse stage's stem."""
-        if layer is None:
-            return 0
-        trust = F.avg_pool2d(holes, 2) / (1 + self.sigma.view(-1, 1, 1, 1) ** 2)
-        return layer(torch.cat([self.noisy * trust, trust], 1))
-
-
-class Features(NamedTuple):
-    middle: Tensor  # at 1/16 of the frame
-    fine: Tensor  # at 1/8
-
-
-def _in_turn(x: Tensor, *layers: nn.Module) -> Tensor:
-    for layer in layers:
-        x = layer(x)
-    return x
-
-
-class CoarseStage(nn.Module):
-    """A U-Net from 1/8 to 1/32 of the frame. Wide layers on small grids are what CPUs run best."""
-
-    def __init__(self, size: int, widths: Sequence[int], dilations: Sequence[int], kind: str, normalised: bool) -> None:
-        super().__init__()
-        if size % 32:
-            raise ValueError(f"size must be a multiple of 32, not {size}")
-        fine, middle, deep = widths
-        self.stem = conv(4, fine, 4, 4, gain=2)
-        self.position = nn.Parameter(0.1 * torch.randn(1, fine, size // 8, size // 8))
-        self.encode_fine = Residual(fine)
-        self.encode_middle = nn.Sequential(conv(fine, middle, 2, 2), Residual(middle))
-        self.bottleneck = nn.Sequential(conv(middle, deep, 2, 2))
-        for dilation in dilations:
-            self.bottleneck.extend([Residual(deep, dilation, normalised), attention(kind, deep)])
-        self.bottleneck.append(upsample(deep, middle))
-        self.decode_middle = nn.Sequential(Residual(middle), Residual(middle), upsample(middle, fine))
-        self.decode_fine = Residual(fine)
-        self.head = nn.Sequential(conv(fine, 48, gain=0.05), nn.PixelShuffle(4))
-
-    def forward(self, known: Tensor, holes: Tensor, hint: Tensor | float = 0) -> tuple[Tensor, Features]:
-        """The fill at half size, and the features that it was drawn from. `hint` is added to the stem's output."""
-        features = self.features(self.stem(F.avg_pool2d(torch.cat([known, holes], 1), 2)) + hint)
-        return self.head(features.fine), features
-
-    def features(self, stem: Tensor, run: Callable[..., Tensor] = _in_turn) -> Features:
-        """The U-Net on its stem's output. `run(x, *layers)` applies layers, so that a caller can modulate them."""
-        fine = run(stem + self.position.to(stem.dtype), self.encode_fine)
-        middle = run(fine, *self.encode_middle)
-        middle = middle + run(middle, *self.bottleneck)
-        return Features(middle, run(fine + run(middle, *self.decode_middle), self.decode_fine))
+from unmask.networks.blocks import Residual, attention, conv, enlarge, fuse, upsample
+from unmask.networks.coarse import CoarseStage, CoarseToFine, Draft
+from unmask.networks.layout_generator import LayoutGenerator
 
 
 class RefiningStage(nn.Module):
@@ -87,8 +28,8 @@ class RefiningStage(nn.Module):
         return self.head(self.decode(fine + self.up(middle)))
 
 
-class Generator(StoredNetwork):
-    shipped = "gan"
+class Generator(CoarseToFine):
+    also_opens = (LayoutGenerator,)  # so that `from_pretrained` opens any generator
 
     def __init__(
         self,
@@ -117,6 +58,9 @@ class Generator(StoredNetwork):
         self.refining = RefiningStage(refining_widths, coarse_widths[0])
         self.from_draft = nn.Conv2d(4, coarse_widths[0], 4, 4, bias=False) if takes_drafts else None
 
+    def fill(self, images: Tensor, holes: Tensor, draft: Draft | None = None) -> Tensor:
+        return self(images, holes, draft=draft)[1]
+
     def forward(
         self, images: Tensor, holes: Tensor, refine: bool = True, draft: Draft | None = None, every: int = 1
     ) -> tuple[Tensor, Tensor]:
@@ -125,9 +69,9 @@ class Generator(StoredNetwork):
         Only every `every`th image gets a result, since training can afford more coarse fills than refined ones.
         """
         known = torch.where(holes > 0.5, 0, images)
-        small, features = self.coarse(known, holes, draft.hint(self.from_draft, holes) if draft else 0)
+        small, features = self.first_stage(known, holes, draft)
         known, holes = known[::every], holes[::every]
-        fill = F.interpolate(small[::every].float(), scale_factor=2, mode="bilinear")
+        fill = enlarge(small[::every].float())
         if refine:
             fill = fill + self.refining(fuse(known, fill, holes), holes, features.fine[::every])
         return small, fuse(known, fill, holes)

@@ -1,16 +1,14 @@
 """The generator that decides a face's layout first, and then draws it."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from unmask.io.stored import StoredNetwork
 from unmask.networks.blocks import Residual, conv, enlarge, fuse, unit_rms, upsample
-from unmask.networks.generator import CoarseStage, Draft, Features, Generator
+from unmask.networks.coarse import CoarseStage, CoarseToFine, Draft, Features
 from unmask.networks.layouts import Expression, Part, one_hot
 from unmask.networks.renderer import NOISE_CHANNELS, STRIDE, Renderer, part_colours
 from unmask.networks.windows import Windows, windows_on_holes
@@ -25,7 +23,11 @@ class Structure(NamedTuple):
     coarse: Tensor  # (N, 3, S / 2, S / 2): the fill of least error, which is blurred
     features: Features
     expression: Tensor  # (N, expressions) logits
-    layout: Tensor  # (N, parts, S / 2, S / 2) logits
+    parts: Tensor  # (N, parts, S / 4, S / 4) logits
+
+    def layout(self, faces: slice = slice(None)) -> Tensor:
+        """(N, S / 2, S / 2). Enlarging before choosing keeps outlines smooth."""
+        return enlarge(self.parts[faces].detach()).argmax(1)
 
 
 class LayoutHead(nn.Module):
@@ -52,11 +54,10 @@ class LayoutHead(nn.Module):
         styles = self.styles(expression).to(features.fine.dtype)[..., None, None].split(widths, 1)
         x = features.fine + self.to_fine(self.middle(features.middle, *styles[:2]))
         x = self.fine[1](self.fine[0](x, *styles[2:4]), *styles[4:])
-        return logits, enlarge(3 * self.head(F.relu(self.to_quarter(x) + self.from_pixels(pixels)))).float()
+        return logits, 3 * self.head(F.relu(self.to_quarter(x) + self.from_pixels(pixels))).float()
 
 
-class LayoutGenerator(StoredNetwork):
-    shipped = "gan"
+class LayoutGenerator(CoarseToFine):
     noise: Tensor
 
     def __init__(
@@ -86,29 +87,24 @@ class LayoutGenerator(StoredNetwork):
         noise = torch.randn(1, NOISE_CHANNELS, size, size, generator=torch.Generator().manual_seed(0))
         self.register_buffer("noise", noise, persistent=False)
 
-    def start_from(self, source: str | Path | None) -> Self:
-        """Take the coarse stage of a stored `Generator`."""
-        state = Generator.from_pretrained(source).state_dict()
-        self.load_state_dict({key: x for key, x in state.items() if not key.startswith("refining.")}, strict=False)
-        return self
-
-    def forward(
+    def fill(
         self, images: Tensor, holes: Tensor, draft: Draft | None = None, expression: Expression | None = None
     ) -> Tensor:
-        """(N, 3, size, size) images with their (N, 1, size, size) holes filled."""
         known = torch.where(holes > 0.5, 0, images)
         chosen = None if expression is None else torch.full((len(images),), expression, device=images.device)
         structure = self.structure(known, holes, draft, chosen)
-        layout, result = structure.layout.argmax(1), known.clone()
+        layout, result = structure.layout(), known.clone()
         for faces, windows in windows_on_holes(holes, MARGIN, STRIDE):
             noise = windows.cut(self.noise.expand(len(faces), -1, -1, -1))
-            patches = self.render(known, holes, structure, layout, faces, windows, noise)
+            patches = self.render(known, holes, structure, layout[faces], faces, windows, noise)
             result[faces] = windows.paste(known[faces], patches)
         return result
 
+    forward = fill
+
     def structure(self, known: Tensor, holes: Tensor, draft: Draft | None, expression: Tensor | None) -> Structure:
         """Stage one, from images that are 0 in their holes."""
-        coarse, features = self.coarse(known, holes, draft.hint(self.from_draft, holes) if draft else 0)
+        coarse, features = self.first_stage(known, holes, draft)
         features = Features(*map(unit_rms, features))
         return Structure(coarse.float(), features, *self.layout(torch.cat([known, holes], 1), features, expression))
 
@@ -122,8 +118,8 @@ class LayoutGenerator(StoredNetwork):
         windows: Windows,
         noise: Tensor,
     ) -> Tensor:
-        """Stage two: the `windows` of those `faces` of a batch, with their holes drawn after the `layout`."""
-        known, holes, parts = known[faces], holes[faces], one_hot(layout[faces])
+        """Stage two: the `windows` of those `faces` of a batch, with their holes drawn after their `layout`."""
+        known, holes, parts = known[faces], holes[faces], one_hot(layout)
         base = fuse(known, enlarge(structure.coarse[faces].detach()), holes)
         weights = 1 - (1 - COARSE_TRUST) * F.max_pool2d(holes, 2)
         guide = windows.cut(torch.cat([parts, part_colours(F.avg_pool2d(base, 2), weights, parts)], 1))

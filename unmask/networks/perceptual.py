@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from unmask.io.extras import package_folder
 from unmask.io.pickled import read_tensors
-from unmask.networks.blocks import conv
+from unmask.networks.blocks import conv, max_halve
 
 VGG16_STAGES = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))
 
@@ -56,7 +56,7 @@ class VggFeatures(nn.Module):
                 found.append(unit_length(x))
                 if len(found) == stages:
                     break
-            x = layer(x)
+            x = max_halve(x) if isinstance(layer, nn.MaxPool2d) else layer(x)
         return found
 
     def distance(self, real: Sequence[Tensor], fake: Sequence[Tensor]) -> Tensor:

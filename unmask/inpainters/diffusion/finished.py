@@ -11,9 +11,10 @@ from torch.nn import functional as F
 from unmask.devices import Runtime
 from unmask.errors import UnmaskError
 from unmask.inpainters.diffusion import DiffusionInpainter, draw_noise
-from unmask.networks.generator import Draft, Generator
+from unmask.networks.coarse import Draft
+from unmask.networks.generator import Generator
 
-ADDED_SHARE = 0.5  # of the noise that the generator is told of; given all, it reads crooked mouths into it
+ADDED_FRACTION = 0.5  # of the noise that the generator is told of; given all, it reads crooked mouths into it
 
 
 class FinishedDiffusion(DiffusionInpainter):
@@ -46,5 +47,5 @@ class FinishedDiffusion(DiffusionInpainter):
         small_holes = F.adaptive_max_pool2d(holes, self.prior.size)
         small = F.adaptive_avg_pool2d(images, self.prior.size) * (1 - small_holes)
         face = F.interpolate(super().sample(small, small_holes, generators), self.size // 2, mode="bilinear")
-        noisy = face + ADDED_SHARE * self.draft_noise * draw_noise(generators, self.size // 2)
-        return self.generator(images, holes, draft=Draft(noisy, noisy.new_full((len(noisy),), self.draft_noise)))[1]
+        noisy = face + ADDED_FRACTION * self.draft_noise * draw_noise(generators, self.size // 2)
+        return self.generator.fill(images, holes, Draft(noisy, noisy.new_full((len(noisy),), self.draft_noise)))

@@ -4,12 +4,14 @@ import cv2
 import numpy as np
 
 from data_synth import draw_outline
-from data_synth.landmarks import MIRRORED, Points, transform
+from data_synth.landmarks import CHIN, MIRRORED, NOSE_TIP, Points, head_turn, transform
 from data_synth.stickers import sticker_coverage
 from unmask.conventions import Mask, Pixels
 from unmask.faces.frame import Frame
 from unmask.networks.layouts import UNKNOWN
 from unmask.training.data.face_cache import TrainingFace
+
+PROFILE = 28  # degrees of `head_turn`, which understates large turns
 
 
 def crop_face(
@@ -37,13 +39,15 @@ def crop_face(
 
 def draw_hole(shape: tuple[int, ...], landmarks: Points, rng: np.random.Generator) -> Mask:
     """A sticker's or a worn mask's outline. Half follow a warped jaw and are grown, and so do not give it away."""
-    size, kind = (shape[0], shape[1]), rng.random()
+    size, turn = (shape[0], shape[1]), head_turn(landmarks)
+    kind = rng.random() ** (0.3 if abs(turn) > PROFILE else 1)  # tight outlines would leave a profile's nose showing
     if kind < 0.35:
         return sticker_coverage(size, landmarks, rng) > 64
     if kind < 0.5:
         return draw_outline(size, landmarks, rng)
     frame, eyes = Frame.of_landmarks(landmarks), landmarks[27]
     warped = eyes + (landmarks - eyes) * np.exp(rng.normal(-0.01, 0.05, 2)) + rng.normal(0, 0.006 * frame.side, 2)
+    warped[[NOSE_TIP, CHIN], 0] += np.sin(np.radians(turn)) * rng.uniform(0, 0.11, 2) * frame.side
     hole = draw_outline(size, warped, rng).view(np.uint8)
     if rng.random() < 0.15:  # a user's brush
         stroke = frame.centre + rng.normal(0, 0.2, (3, 2)) * frame.side

@@ -7,13 +7,12 @@ from unmask.networks.layouts import one_hot
 from unmask.training.losses.fill import Fill
 
 
-def cross_entropy_and_dice(logits: Tensor, layout: Tensor, weights: Tensor | float = 1) -> Tensor:
-    """Of (N, parts, H, W) logits, under (N, 1, H, W) weights.
+def cross_entropy_and_dice(logits: Tensor, truth: Tensor) -> Tensor:
+    """Of (N, parts, H, W) logits against one-hot maps, which are scaled by each pixel's weight.
 
     Cross-entropy alone lets thin parts such as the lips fade where their place is unsure; Dice keeps their area.
     """
-    truth, log_probabilities = one_hot(layout) * weights, logits.log_softmax(1)
-    weights = truth.sum(1, keepdim=True)
+    weights, log_probabilities = truth.sum(1, keepdim=True), logits.log_softmax(1)
     entropy = -(truth * log_probabilities).sum((1, 2, 3)) / weights.sum((1, 2, 3)).clamp(min=1)
     probabilities, areas = log_probabilities.exp(), truth.sum((2, 3))
     dice = 2 * (probabilities * truth).sum((2, 3)) / ((probabilities * weights).sum((2, 3)) + areas + 1e-3)
@@ -28,8 +27,10 @@ class Layout(nn.Module):
         self.outside = outside
 
     def forward(self, fill: Fill) -> Tensor:
-        logits, layout = fill.outputs["layout"]
-        return cross_entropy_and_dice(logits, layout, fill.outputs["coarse"].loss_mask.clamp(min=self.outside))
+        structure, layout = fill.outputs["layout"]
+        truth = one_hot(layout[:, ::2, ::2]) + one_hot(layout[:, 1::2, 1::2])  # at the logits' size
+        weights = fill.outputs["coarse"].loss_mask[..., ::2, ::2].clamp(min=self.outside)
+        return cross_entropy_and_dice(structure.parts, truth * weights)
 
 
 class Expression(nn.Module):

@@ -49,14 +49,14 @@ class LayoutInpainting(TwoStage):
         structure = model.structure(known, hole, *given)
         outputs = {
             "coarse": coarse_view(truth, structure.coarse, batch),
-            "layout": (structure.layout, layout),
+            "layout": (structure, layout),
             "expression": (structure.expression, expression),
         }
         if not training:
             return self.fill(truth, model(known, hole), batch, **outputs)
         faces, drawn = slice(None, None, self.refine_every), subsample(batch, self.refine_every or 1)
-        is_guessed = (layout == UNKNOWN) | batch["predicted"][:, None, None]
-        layout = torch.where(is_guessed, structure.layout.argmax(1), layout)
+        is_guessed = (drawn["layout"] == UNKNOWN) | drawn["predicted"][:, None, None]
+        layout = torch.where(is_guessed, structure.layout(faces), drawn["layout"])
         windows = self._windows(drawn)
         patches = model.render(known, hole, structure, layout, faces, windows, drawn["noise"].permute(0, 3, 1, 2))
         drawn["loss_mask"] = windows.paste(torch.zeros_like(drawn["loss_mask"]), windows.cut(drawn["loss_mask"]))
@@ -66,7 +66,7 @@ class LayoutInpainting(TwoStage):
         return super().views(batch) | {"window": self._windows(batch).cut}
 
     def pictures(self, fill: Fill) -> Tensor:
-        layout = F.interpolate(colour_layout(fill.outputs["layout"][0].argmax(1)), scale_factor=2)
+        layout = F.interpolate(colour_layout(fill.outputs["layout"][0].layout()), scale_factor=2)
         return torch.cat([layout.where(fill.loss_mask > 0, fill.truth), fill.result, fill.truth], 3)
 
     def _windows(self, batch: Batch) -> Windows:

@@ -13,7 +13,7 @@ from data_synth.landmarks import transform
 from unmask.conventions import to_signed
 from unmask.errors import UnmaskError
 from unmask.faces.frame import Frame
-from unmask.networks.layouts import UNKNOWN, colour_layout
+from unmask.networks.layouts import UNKNOWN, colour_layout, one_hot
 from unmask.networks.parser import BLOCKS, SIZE, TOKEN_WIDTH, Parser
 from unmask.training.data.augment import crop_face, degrade, recolour
 from unmask.training.data.face_cache import TrainingFace
@@ -69,13 +69,13 @@ class Parsing(Task):
         self.model, self.tokens = model, tokens
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        return {"layout": cross_entropy_and_dice(self._parse(self.model, batch), batch["layout"])}
+        return {"layout": cross_entropy_and_dice(self._parse(self.model, batch), one_hot(batch["layout"]))}
 
     def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
         logits, truth = self._parse(model, batch), batch["layout"]
         accuracy = (logits.argmax(1) == truth).sum() / (truth != UNKNOWN).sum().clamp(min=1)
         pictures = [F.avg_pool2d(to_signed(batch["pixels"]), 2), colour_layout(logits.argmax(1)), colour_layout(truth)]
-        return {"error": cross_entropy_and_dice(logits, truth), "accuracy": accuracy}, cat(pictures, 3)
+        return {"error": cross_entropy_and_dice(logits, one_hot(truth)), "accuracy": accuracy}, cat(pictures, 3)
 
     def _parse(self, model: nn.Module, batch: Batch) -> Tensor:
         images = to_signed(batch["pixels"])

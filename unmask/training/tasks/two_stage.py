@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from unmask.conventions import to_signed
 from unmask.errors import UnmaskError
-from unmask.networks.generator import Draft
+from unmask.networks.coarse import Draft
 from unmask.training.data.batch_augment import BatchRng
 from unmask.training.losses.fill import Fill, View
 from unmask.training.task import Batch

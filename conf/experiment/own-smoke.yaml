@@ -1,0 +1,8 @@
+# @package _global_
+defaults:
+  - own
+  - smoke/pyramid
+
+task:
+  model:
+    size: 128

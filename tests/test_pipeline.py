@@ -31,6 +31,18 @@ def test_a_mask_comes_off_and_nothing_else_changes(unmasker, faces, masked):
         assert unmasker(pixels).outcomes == ["bare"]
 
 
+def test_the_fill_beats_every_single_colour(unmasker, faces, masked):
+    """The truth's median minimises the absolute error of one colour, so only drawn structure can do better.
+
+    The portraits are pooled: a plausible mouth may be wrong for one face, but not on average.
+    """
+    ours = best_flat = 0
+    for (truth, _), drawn in zip(faces, masked, strict=True):
+        ours += error(np.asarray(unmasker(drawn.pixels).image), truth, drawn.solid)
+        best_flat += np.abs(truth[drawn.solid] - np.median(truth[drawn.solid], 0)).mean()
+    assert ours < best_flat
+
+
 @pytest.mark.parametrize("wear", ["under_nose", "chin"])
 def test_a_wrongly_worn_mask_comes_off_too(unmasker, faces, wear):
     drawn = draw_mask(*faces[0], np.random.default_rng(1), "surgical", wear)

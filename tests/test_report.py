@@ -119,7 +119,7 @@ def test_outputs_of_sample_and_synth_are_understood():
         write_png(Path("run/masks", f"{name}.png"), HOLE & (np.arange(64) < 32))
     faces = [{"style": ("cloth", "cup")[n % 2], "wear": "proper", "yaw": -4.0 * n} for n in range(12)]
     lines = [json.dumps({"name": name, "faces": [face]}) for name, face in zip(NAMES, faces, strict=True)]
-    Path("results.jsonl").write_text("\n".join(lines))
+    Path("results.jsonl").write_text("\n".join([*lines, '{"name": "cut by a ki']))
     result = report("truth=clean", "pred=run", metrics="[psnr,iou,dice]")
     assert list(result["methods"]) == ["run", "masked input", "flat fill"]
     assert [result["methods"]["run"][key]["mean"] for key in ("iou", "dice")] == pytest.approx([1 / 2, 2 / 3])

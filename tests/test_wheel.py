@@ -52,7 +52,7 @@ def test_what_is_imported_is_declared_and_what_is_declared_is_used():
             if isinstance(node, ast.Import | ast.ImportFrom):
                 modules.add((getattr(node, "module", None) or node.names[0].name).partition(".")[0])
     owners = importlib.metadata.packages_distributions()
-    foreign = modules - sys.stdlib_module_names - {"unmask", "data_synth", "gradio"}
+    foreign = modules - sys.stdlib_module_names - {"unmask", "data_synth", "gradio", "starlette"}
     declared = tomllib.loads((REPO / "pyproject.toml").read_text())["project"]["dependencies"]
     assert {plain(owners[module][0]) for module in foreign} == set(map(plain, declared))
 

@@ -68,6 +68,7 @@ def labelled(root, labels, header="", separator=","):
 
 def test_labels_may_be_flags_or_several_words(root):
     assert labelled(root, ["1", "0", "FALSE"], "person,photo,masked") == ["masked", None, None]
+    assert labelled(root, ["1", "0", "0"], "sep=;\nperson;photo;masked", ";") == ["masked", None, None]
     assert labelled(root, ["TRUE", "0", "yes"], "person,photo,is_unmasked") == [None, "masked", None]
     assert labelled(root, ["surgical blue", "not masked", "no mask"], separator=" ") == ["surgical blue", None, None]
     assert labelled(root, ["N 95", "no valve", "without_mask"], separator=" ") == ["N 95", "no valve", None]

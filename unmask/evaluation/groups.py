@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from unmask.errors import UnmaskError
-from unmask.io.files import comparable, read_text
+from unmask.io.files import comparable
 from unmask.io.results import read_records
-from unmask.io.tables import MISSING, PictureNames, has_image_suffix, is_name_header, warn_of
+from unmask.io.tables import MISSING, PictureNames, has_image_suffix, is_name_header, read_table, warn_of
 
 Groups = dict[str, dict[str, str]]
 
@@ -76,8 +76,8 @@ def read_csv_groups(path: Path | None, names: Sequence[str], columns: Sequence[s
 def _read_rows(path: Path) -> list[list[str]]:
     """The rows that are not blank, trimmed, and as long as the header."""
     try:
-        text = re.sub(r"^sep=.\n", "", read_text(path).lstrip("\n"))  # Excel's hint
-        dialect = csv.Sniffer().sniff(text.partition("\n")[0], _DELIMITERS)
+        text = read_table(path)
+        dialect = csv.Sniffer().sniff(text.lstrip("\n").partition("\n")[0], _DELIMITERS)
         reader = csv.reader(io.StringIO(text), delimiter=dialect.delimiter, skipinitialspace=True, strict=True)
         rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
     except csv.Error as error:

@@ -4,13 +4,18 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
-from unmask.io.files import IMAGE_SUFFIXES, comparable, disk_name
+from unmask.io.files import IMAGE_SUFFIXES, comparable, disk_name, read_text
 
 log = logging.getLogger(__name__)
 
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "-", "?", "unknown"}
+
+
+def read_table(path: Path) -> str:
+    """The text, with Excel's `sep=;` line left blank so that line numbers hold."""
+    return re.sub(r"^(\n*)sep=.\n", r"\1\n", read_text(path))
 
 
 def is_name_header(cell: str) -> bool:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from unmask.errors import UnmaskError
-from unmask.io.files import comparable, find_images, read_text
-from unmask.io.tables import MISSING
+from unmask.io.files import comparable, find_images
+from unmask.io.tables import MISSING, read_table
 
 _BARE = re.compile(r"(no|not|non|un|without)(wearing)?a?(face)?mask(ed)?|none|bare(face)?|maskless")
 _YES, _NO = {"1", "1.0", "true", "t", "yes", "y"}, {"0", "0.0", "false", "f", "no", "n", "without"}
@@ -82,7 +82,7 @@ class _Line(NamedTuple):
 
 def _lines(path: Path) -> Iterator[_Line]:
     """A first line with no photo number in second place is a header."""
-    lines = [(n, x.strip()) for n, x in enumerate(read_text(path).split("\n"), 1) if x.strip()[:1] not in ("", "#")]
+    lines = [(n, x.strip()) for n, x in enumerate(read_table(path).split("\n"), 1) if x.strip()[:1] not in ("", "#")]
     header: list[str] = []
     for number, line in lines:
         separator = next((mark for mark in "\t;|," if mark in line), " ")

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -200,3 +201,16 @@ def test_settings_are_compared_by_meaning():
     before = {"a.lr": 1, "betas": (1, 2), "m._target_": "unmask.old.Net", "seed": 0}
     now = {"a": {"lr": 2, "new": None}, "betas": [1, 2], "m": {"_target_": "unmask.new.Net"}, "seed": 1}
     assert changed_settings(before, now, ["seed"]) == ["a.lr was 1, is 2"]
+
+
+def test_label_replaces_its_own_crops_and_is_not_resumed_on_other_photos(masked, face_tree, monkeypatch, capsys):
+    teacher = Mock(side_effect=lambda crops: np.ones((len(crops), 160, 160)))
+    monkeypatch.setattr("unmask.cli.label.Teacher", lambda *_: teacher)
+    monkeypatch.setattr("unmask.training.data.labelled_masks.snap_to_edges", lambda _, probability: probability > 0)
+    command = ["label", "input=worn", "detector=own", f"data.root={face_tree}", "data.cache_dir=cache", "output=out"]
+    write_png(Path("worn/a.png"), masked[0].pixels)
+    assert main(command) == main([*command, "resume=true"]) == 0
+    Path("worn/a.png").unlink(), write_png(Path("worn/b.png"), masked[1].pixels)
+    assert main([*command, "resume=true"]) == 2 and "checksum of the input" in capsys.readouterr().err
+    assert main([*command, "overwrite=true"]) == 0
+    assert [path.name for path in Path("out").rglob("*.png")] == ["0-b-0.png"] * 2

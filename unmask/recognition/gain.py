@@ -21,7 +21,7 @@ from unmask.recognition.recognizers import Recognizer
 MASKED_PROBE, BOTH_MASKED = "masked_probe", "both_masked"
 FLAT, DISCARDED, EUM_ROW = "flat fill", "discarded", "EUM"
 BOTH_DISCARDED, CENTRED = "control: reference discarded too", "control: masked, centred"
-REAL_SHARE = 0.1  # of photos in masks, from which a set without labels is taken to have real ones
+REAL_FRACTION = 0.1  # of photos in masks, from which a set without labels is taken to have real ones
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def _real_masks(people: People, subjects: list[Subject], draw: bool | None, seed
         worn, told_by = np.array([kind is not None for kind in people.mask_types]), "the label file"
     else:
         worn, told_by = np.array([subject.wears_mask for subject in subjects]), "the detector"
-    if draw or (draw is None and (not worn.any() if people.mask_types else worn.mean() < REAL_SHARE)):
+    if draw or (draw is None and (not worn.any() if people.mask_types else worn.mean() < REAL_FRACTION)):
         return None, f"Masks are drawn on every photo, with seed {seed}."
     return worn, f"Masks are real: {told_by} says that {worn.sum():,} of {len(worn):,} photos have one."
 

@@ -22,7 +22,8 @@ from unmask.reports.markdown import table_to_markdown
 
 
 def main(data: Path, output: Path, names: list[str]) -> None:
-    embedder, methods = Embedder(build_analyser(compose_config("gain"))), {name: load_inpainter(name) for name in names}
+    embedder = Embedder(build_analyser(compose_config("gain")), cache_dir=output)
+    methods = {name: load_inpainter(name) for name in names}
     # mfr2's own list has too few impostors for 1% FMR, so every pair of its photos is used.
     for title, pairs in (("mfr2", None), ("lfw", data / "lfw/pairs.txt"), ("lfw", None)):
         options = GainOptions(eum=EUM.from_pretrained(), classical=pairs is None)

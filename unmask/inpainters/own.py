@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from torch import Tensor, nn
 
@@ -17,6 +18,9 @@ class OwnInpainter(Inpainter):
             raise UnmaskError("method.weights= must name the run that trained your network")
         self.model = OwnNetwork.from_pretrained(weights, network=network)
         self.size, self.trained_against = self.model.size, self.model.config["trained_against"]
+
+    def models(self) -> dict[str, Any]:
+        return {"weights": self.model}
 
     def prepare(self, runtime: Runtime) -> None:
         """Nothing is folded or cast, since nothing is known of the network."""

@@ -60,7 +60,8 @@ def detect_folder(
         outcome = _outcome([face for face in faces if face["score"] >= threshold])
         if annotate:
             with atomic_write(output / "images" / f"{name}.jpg") as temporary:
-                temporary.write_bytes(encode_thumbnail(draw_faces(photo.pixels, outcome["faces"]), _LARGEST_JPEG))
+                annotated = replace(photo, pixels=draw_faces(photo.pixels, outcome["faces"]))
+                temporary.write_bytes(encode_thumbnail(annotated, _LARGEST_JPEG))
         weak = [face for face in faces if face["score"] < threshold]
         return outcome | {"weak_faces": weak} if weak else outcome
 
@@ -132,7 +133,7 @@ def _outcome(faces: list[Record]) -> Record:
 
 
 def _find_records(find: FaceFinder, pictures: Sequence[Photo | VideoFrame]) -> list[list[Record]]:
-    found = find([picture.pixels for picture in pictures]) if pictures else []
+    found = find([x.visible_pixels if isinstance(x, Photo) else x.pixels for x in pictures]) if pictures else []
     return [[face.record() for face in faces] for faces in found]
 
 

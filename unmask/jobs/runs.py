@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from unmask.errors import UnmaskError
-from unmask.io.ownership import Output, changed_settings, claim
+from unmask.io.ownership import Output, changed_settings, claim, flatten
 from unmask.parallel import Shards
 from unmask.reports.writers import write_text
 
 FORMAT = 1
 SETTINGS = "run.json"
 # Settings that older runs did not record: what they were then, and those that cannot be known.
-IMPLIED = {"image_format": "png"}
+IMPLIED = {"image_format": "png", "expression": "auto", "method.detail": True}
 UNKNOWN = ("device", "checksum of the input")
 
 
@@ -53,8 +53,9 @@ def open_run(settings_file: Path, command: str, options: RunOptions, writes: Ite
     resume = options.resume and Shards().on_main(settings_file.exists)
     with claim(settings_file.parent, command, options.overwrite, resume, [settings_file.name, *writes]) as output:
         if output.resuming:
-            assumed = {key: IMPLIED.get(key, value) for key, value in settings.items() if key in (*IMPLIED, *UNKNOWN)}
-            if changed := changed_settings(assumed | json.loads(settings_file.read_bytes()), settings):
+            now, before = flatten(settings), flatten(json.loads(settings_file.read_bytes()))
+            assumed = {key: IMPLIED.get(key, value) for key, value in now.items() if key in (*IMPLIED, *UNKNOWN)}
+            if changed := changed_settings(assumed | before, now):
                 raise UnmaskError(
                     f"cannot resume the run in {output.folder}: {'; '.join(changed)}. "
                     "Undo that, or replace resume=true with overwrite=true"

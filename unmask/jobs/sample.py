@@ -65,7 +65,8 @@ def unmask_folder(
                 write_photo(output / "samples" / name / f"{number}{suffix}", replace(result.photo, pixels=pixels), True)
             write_png(output / "disagreement" / f"{name}.png", (result.disagreement * 4).clip(0, 255).astype(np.uint8))
         with atomic_write(output / "previews" / f"{name}.jpg") as temporary:
-            pair = np.hstack([_shrink(request.photo.pixels), _shrink(result.photo.pixels)])
+            pixels = np.hstack([_shrink(x.photo.visible_pixels) for x in (request, result)])
+            pair = Photo(pixels, icc_profile=result.photo.rgb_profile)
             temporary.write_bytes(encode_thumbnail(pair, 2 * PREVIEW_SIDE, generated=bool(result.mask.any())))
         faces = [{**face.record(), "outcome": x} for face, x in zip(result.faces, result.outcomes, strict=True)]
         return {**describe(result, unmasker.min_face), "image": f"images/{name}{suffix}", "faces": faces}

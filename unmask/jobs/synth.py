@@ -83,7 +83,7 @@ def synthesize_folder(
         return {"status": OK, "faces": pair.faces}
 
     def work(photos: list[Photo]) -> list[Survey]:
-        return finder.survey([photo.pixels for photo in photos], MIN_FACE)
+        return finder.survey([photo.visible_pixels for photo in photos], MIN_FACE)
 
     job = FolderJob("synth", lambda _, photo: photo, work, save, [".png"])
     with half_the_cores():

@@ -112,6 +112,14 @@ def test_set_distances_use_the_truth_or_any_folder(monkeypatch):
     assert [row["fid"]["mean"] for row in methods.values()] == pytest.approx([108, 192], abs=1e-4)
 
 
+def test_the_manuals_python_example():
+    from unmask.reporting import ReportOptions, locate_folders, report_folders
+
+    found = locate_folders([Path("near")], truth=Path("clean"), masks=Path("masks"))
+    summary = report_folders(found, Path("out"), ReportOptions(metrics=["mae"]))
+    assert summary.methods["near"]["hole_mae"].mean == 2
+
+
 def test_outputs_of_sample_and_synth_are_understood():
     shutil.copytree("near", "run/images")
     Path("run/results.jsonl").touch()

@@ -1,6 +1,5 @@
 """Quality reports from Python: what `unmask report` does with folders of results."""
 
-from unmask.evaluation.pairing import locate_folders
-from unmask.jobs.report import ReportOptions, report_folders
+from unmask.jobs.report import ReportOptions, locate_folders, report_folders
 
 __all__ = ["ReportOptions", "locate_folders", "report_folders"]

@@ -108,7 +108,7 @@ def gains(
     found = {}
     for name in [name for name in rows if name != baseline]:
         differences = [draw[baseline] - draw[name] for draw in draws]
-        interval = tuple(np.quantile(differences, [0.025, 0.975]).tolist()) if draws else None
+        interval = (float(np.quantile(differences, 0.025)), float(np.quantile(differences, 0.975))) if draws else None
         gain = error(rows[baseline].curve()) - error(rows[name].curve())
         found[name] = Estimate(gain, len(distinct), interval)
     return found

@@ -122,11 +122,15 @@ def ablate(faces: Sequence[np.ndarray | None], person: np.ndarray, seed: int = 0
     for someone in np.unique(person):
         own = order[person[order] == someone]
         tested[own[: max(1, len(own) // 4)]] = True
-    order = np.array([index for index in order if faces[index] is not None])
-    if len(np.unique(person[order[~tested[order]]] if len(order) else [])) < 2:
+    order = order[np.array([face is not None for face in faces])[order]]
+    if len(np.unique(person[order[~tested[order]]])) < 2:
         raise UnmaskError(f"classical=true needs two people with {LEAST_PHOTOS} or more masked photos each")
     start = time.perf_counter()
-    features, is_test, truth = describe(np.stack([faces[index] for index in order])), tested[order], person[order]
+    features, is_test, truth = (
+        describe(np.stack([faces[index] for index in order.tolist()])),
+        tested[order],
+        person[order],
+    )
     known, probes = features[~is_test], features[is_test]
 
     def accuracy(chosen: np.ndarray | slice, k: int) -> float:

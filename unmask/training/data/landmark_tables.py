@@ -19,7 +19,7 @@ _MIN_CELLS = 100  # titles have fewer, and so do five-point tables, which are of
 
 def read_landmark_tables(root: Path) -> dict[Path, Points]:
     """The rows of each `landmarks*.csv` in `root` or beside it, by their photos' absolute paths."""
-    root, found = root.absolute(), {}
+    root, found = root.absolute(), dict[Path, Points]()
     for table in sorted([*root.parent.glob("landmarks*.csv"), *root.glob("landmarks*.csv")]):
         rows = _read_rows(table)
         paths = _photos([table.parent / name.replace("\\", "/") for name in rows])
@@ -31,7 +31,7 @@ def read_landmark_tables(root: Path) -> dict[Path, Points]:
 
 def _photos(stated: list[Path]) -> list[Path]:
     """The file in its folder that each path means, though it may lack a suffix or leading zeros."""
-    folders, meant = defaultdict[Path, list[Path]](list), {}
+    folders, meant = defaultdict[Path, list[Path]](list), dict[Path, Path]()
     for path in stated:
         folders[path.parent].append(path)
     for folder, paths in folders.items():
@@ -49,7 +49,7 @@ def _read_rows(table: Path) -> dict[str, Points]:
     """`file, x0, y0, ... x67, y67`, or the columns in any order under a header that names them."""
     lines = read_text(table).splitlines()
     delimiter = max(",;\t|", key="".join(lines[:20]).count)
-    header, columns, rows = list[str](), None, {}
+    header, columns, rows = list[str](), None, dict[str, Points]()
     for number, row in enumerate(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1):
         cells = [cell.strip() for cell in row]
         if sum(map(bool, cells)) < _MIN_CELLS:

@@ -82,6 +82,17 @@ def test_moments_stored_in_another_memory_layout_give_the_same_step():
     torch.testing.assert_close(last.state_dict(), plain.state_dict())
 
 
+def test_moments_follow_their_parameters_names():
+    task, swapped = Task(), Task()
+    task.a = swapped.b = nn.Linear(2, 2)
+    task.b = swapped.a = nn.Linear(2, 2)
+    first, second = (Optimizers(x, settings()) for x in (task, swapped))
+    task.a.weight.grad = torch.ones(2, 2)
+    first.step(1)
+    second.load_state_dict(first.state_dict())
+    assert [x is swapped.a.weight for x in second.parts["model.adam"].state] == [True]
+
+
 def test_a_discriminators_optimizer_is_refused_where_there_is_none():
     task = Task()
     task.model = nn.Linear(2, 2)

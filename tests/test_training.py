@@ -1,5 +1,6 @@
 import errno
 import json
+import math
 import os
 import shutil
 import signal
@@ -16,10 +17,12 @@ from unmask.cli import main
 from unmask.cli.compose import compose_config
 from unmask.io.files import CONFIG_DIR
 from unmask.training.checkpoints import Checkpoints
+from unmask.training.data.holed_faces import HoledFaces
 from unmask.training.tasks.inpainting import Inpainting
 
 NAMES = sorted(path.stem for path in (CONFIG_DIR / "experiment").glob("*.yaml"))
 RECIPES = [name for name in NAMES if not name.endswith("-smoke")]
+LONG = ["trainer.steps=10000", "trainer.save_every=10000"]
 
 
 @pytest.fixture
@@ -52,7 +55,7 @@ def logged(output, key):
 
 def start(arguments, steps):
     """A run in another process, once it has logged this many steps."""
-    process = subprocess.Popen([sys.executable, "-m", "unmask", *arguments, "output=cut"])
+    process = subprocess.Popen([sys.executable, "-m", "unmask", *arguments, "output=cut"], start_new_session=True)
     while not (Path("cut/metrics.jsonl").exists() and Path("cut/metrics.jsonl").read_text().count("minutes") >= steps):
         assert process.poll() is None
         time.sleep(0.005)
@@ -69,12 +72,24 @@ def test_every_recipe_builds_and_its_smoke_run_leaves_a_model(command, name):
     assert compose_config("train", [f"experiment={name}-smoke"]).task._target_ in Path("out/config.yaml").read_text()
 
 
-def test_training_lowers_the_error_and_sample_takes_the_model(command, face_tree):
-    assert main(command("coarse", "output=out", "trainer.steps=150", "trainer.save_every=5", "trainer.keep=2")) == 0
-    errors = logged("out", "val/error")
-    assert errors[150] < 0.8 * errors[5]
+def test_training_beats_every_flat_colour_and_sample_takes_the_model(command, face_tree, monkeypatch):
+    """A network first finds the mean colour, and stays there for as long as the noise of its batches hides the face.
+
+    One fixed example has no such noise. Its variance is the least squared error that any flat fill can have.
+    """
+    draw, drawn = HoledFaces.draw, []
+
+    def always_the_first(self, index, rng):
+        drawn.append(drawn[0] if drawn else draw(self, index, rng))
+        return drawn[0]
+
+    monkeypatch.setattr(HoledFaces, "draw", always_the_first)
+    settings = ["task.variety=0", "task.draft_share=0", "trainer.steps=40", "trainer.save_every=5", "trainer.keep=2"]
+    assert main(command("coarse", "output=out", *settings)) == 0
+    variance = drawn[0]["pixels"][drawn[0]["loss_mask"][0]].var(0).mean()
+    assert logged("out", "val/hole_psnr")[40] > 10 * math.log10(255**2 / variance)
     kept = sorted(path.name for path in Path("out/checkpoints").iterdir())
-    assert kept == ["best.pt", "step-000000145.pt", "step-000000150.pt"]
+    assert kept == ["best.pt", "step-000000035.pt", "step-000000040.pt"]
     assert main(["sample", f"input={face_tree}/p0/0.png", "method.weights=out", "output=sampled"]) == 0
 
 
@@ -105,6 +120,13 @@ def test_a_signal_saves_and_stops(command, monkeypatch, number):
     monkeypatch.setattr(Inpainting, "forward", signalled)
     assert main(command("coarse", "output=out")) == 128 + number
     assert latest("out")["position"]["step"] == 3
+
+
+def test_sigterm_to_the_process_group_spares_the_loaders_until_the_step_is_saved(command):
+    process = start(command("coarse", *LONG, "trainer.workers=1", "trainer.accumulate=8", "trainer.batch_size=8"), 2)
+    os.killpg(process.pid, signal.SIGTERM)
+    assert process.wait(120) == 128 + signal.SIGTERM
+    assert latest("cut")["position"]["step"] == max(logged("cut", "minutes")) >= 2
 
 
 @pytest.mark.parametrize("name", ["segmenter", "detector", "identity"])
@@ -139,7 +161,7 @@ def test_a_nan_or_a_full_disk_spares_the_last_checkpoint(command, monkeypatch, c
         raise OSError(errno.ENOSPC, "No space left on device")
 
     if fault == "diverged":
-        monkeypatch.setattr("unmask.training.tasks.inpainting.mean_within", lambda values, _: values * torch.nan)
+        monkeypatch.setattr("unmask.training.losses.reconstruction.mean_within", lambda values, _: values * torch.nan)
     else:
         monkeypatch.setattr(os, "fsync", full)
     assert main(command("coarse", "output=out", "resume=true", "trainer.keep=1")) == 2

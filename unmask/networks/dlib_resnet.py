@@ -49,7 +49,7 @@ class DlibResNet(nn.Module):
 
     def forward(self, chips: Tensor) -> Tensor:
         """(N, 3, 150, 150) in [-1, 1] to (N, 128)."""
-        x = ((chips + 1) * 127.5 - chips.new_tensor(MEAN)[:, None, None]) / 256
+        x = ((chips + 1) * 127.5 - torch.stack([chips.new_full((1, 1), x) for x in MEAN])) / 256
         x = self.blocks(F.relu(F.max_pool2d(self.stem(x), 3, 2)))
         return self.project(x.mean((2, 3))).float()
 

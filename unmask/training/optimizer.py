@@ -86,6 +86,11 @@ def make_optimizers(
     return {type(chosen).__name__: chosen}
 
 
+def _numbers(state: dict[str, Any]) -> dict[str, int]:
+    groups = state["param_groups"]
+    return {name: x for group in groups for name, x in zip(group["param_names"], group["params"], strict=True)}
+
+
 class Optimizers:
     """Those of the model and of the discriminators, stepped together on one schedule."""
 
@@ -99,11 +104,11 @@ class Optimizers:
             parameters = {name: x for name, x in trained.items() if (x in theirs) == is_theirs}
             made = make_optimizers(parameters, settings.for_optimizer(discriminator=is_theirs), bfloat16)
             self.parts |= {f"{owner}.{kind}": optimizer for kind, optimizer in made.items()}
-        self._configured = [{key: x for key, x in group.items() if key != "params"} for group in self._groups()]
+        self._rates = [group["lr"] for group in self._groups()]
 
     def step(self, lr_scale: float, scaler: torch.amp.GradScaler | None = None) -> None:
-        for group, configured in zip(self._groups(), self._configured, strict=True):
-            group["lr"] = configured["lr"] * lr_scale
+        for group, rate in zip(self._groups(), self._rates, strict=True):
+            group["lr"] = rate * lr_scale
         for optimizer in self.parts.values():
             if scaler is None:
                 optimizer.step()
@@ -121,14 +126,17 @@ class Optimizers:
         if state.keys() != self.parts.keys():
             raise ValueError(f"its optimisers are {', '.join(state)}, not {', '.join(self.parts)}")
         for name, optimizer in self.parts.items():
-            optimizer.load_state_dict(state[name])
+            # torch matches parameters by their order, which a later release may change.
+            own, stored = optimizer.state_dict(), _numbers(state[name])
+            numbers = {stored[key]: number for key, number in _numbers(own).items() if key in stored}
+            if len(numbers) < len(stored):
+                raise ValueError("it trained other parameters")
+            optimizer.load_state_dict(own | {"state": {numbers[x]: value for x, value in state[name]["state"].items()}})
             # Fused kernels take a moment to be laid out in memory as its parameter is.
             for parameter, moments in optimizer.state.items():
                 for key, value in moments.items():
                     if torch.is_tensor(value) and value.ndim > 1 and value.shape == parameter.shape:
                         moments[key] = torch.empty_like(parameter, dtype=value.dtype).copy_(value)
-        for group, configured in zip(self._groups(), self._configured, strict=True):
-            group.update(configured)
 
     def _groups(self) -> list[dict[str, Any]]:
         return [group for optimizer in self.parts.values() for group in optimizer.param_groups]

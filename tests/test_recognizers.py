@@ -7,8 +7,8 @@ from unmask.conventions import to_pixels, to_signed
 from unmask.errors import UnmaskError
 from unmask.io.extras import package_folder
 from unmask.recognition import classical, recognizers
+from unmask.training.losses.identity import Identity, chips
 from unmask.training.tasks.eum import self_restrained_triplet
-from unmask.training.tasks.identity import chips
 
 
 def test_dlibs_network_in_pytorch_agrees_with_dlib(faces):
@@ -21,7 +21,8 @@ def test_dlibs_network_in_pytorch_agrees_with_dlib(faces):
 
 def test_the_identity_loss_sees_the_chip_that_the_evaluator_cuts(faces):
     pixels, landmarks = faces[0]
-    sampled = chips(to_signed(torch.tensor(pixels[None])), torch.tensor(five_points(landmarks)[None]).float())
+    points = torch.tensor(five_points(landmarks)[None]).float()
+    sampled = chips(to_signed(torch.tensor(pixels[None])), points, Identity().template)
     assert np.abs(to_pixels(sampled)[0].astype(int) - recognizers.dlib().chip(pixels, landmarks)).mean() < 0.5
 
 

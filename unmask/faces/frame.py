@@ -90,7 +90,8 @@ class Frame:
         """Which pixels of a crop lie in the photo."""
         rows, columns = self.region(shape)
         left, top, right, bottom = columns.start, rows.start, columns.stop - 1, rows.stop - 1
-        corners = transform(np.array([(left, top), (right, top), (right, bottom), (left, bottom)]), self.matrix(size))
+        box = np.array([(left, top), (right, top), (right, bottom), (left, bottom)], float)
+        corners = transform(box, self.matrix(size))
         return cv2.fillConvexPoly(np.zeros((size, size), np.uint8), corners.round().astype(np.int32), (1,)) > 0
 
     def uncrop(

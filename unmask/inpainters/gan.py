@@ -33,7 +33,8 @@ class GanInpainter(Inpainter):
         self.weights, self.refine, self.detail_weights = weights or SHIPPED / shipped, refine, detail_weights
         self.generator: Any = Generator.from_pretrained(self.weights)
         self.size, self.trained_against = self.generator.size, self.generator.config["trained_against"]
-        self.draws_layouts, self.expression = refine and isinstance(self.generator, LayoutGenerator), None
+        self.draws_layouts = refine and isinstance(self.generator, LayoutGenerator)
+        self.expression: Expression | None = None
         network = DetailNetwork.from_pretrained(detail_weights) if detail and self.draws_layouts else None
         self.detail = network if network and network.size == 2 * self.size else None
         if detail_weights and not self.detail:

@@ -13,7 +13,7 @@ RIDGE = 1e-3
 
 def pivots(covariance: Tensor, count: int) -> Tensor:
     """The channels that best explain the rest, chosen one by one."""
-    rest, chosen = covariance.double().clone(), []
+    rest, chosen = covariance.double().clone(), list[int]()
     for _ in range(count):
         gains = rest.square().sum(0) / (rest.diagonal() + 1e-9)
         gains[chosen] = -1

@@ -11,7 +11,9 @@ from unmask.faces.frame import Frame
 from unmask.networks.layouts import UNKNOWN
 from unmask.training.data.face_cache import TrainingFace
 
-PROFILE = 28  # degrees of `head_turn`, which understates large turns
+
+def is_profile(landmarks: Points) -> bool:
+    return abs(head_turn(landmarks)) > 28  # it understates large turns
 
 
 def crop_face(
@@ -38,21 +40,21 @@ def crop_face(
 
 
 def draw_hole(shape: tuple[int, ...], landmarks: Points, rng: np.random.Generator) -> Mask:
-    """A sticker's or a worn mask's outline. Half follow a warped jaw and are grown, and so do not give it away."""
+    """A sticker's or a worn mask's outline. Most follow a warped jaw and are grown, and so do not give it away."""
     size, turn = (shape[0], shape[1]), head_turn(landmarks)
-    kind = rng.random() ** (0.3 if abs(turn) > PROFILE else 1)  # tight outlines would leave a profile's nose showing
-    if kind < 0.35:
+    kind = rng.random() ** (0.3 if is_profile(landmarks) else 1)  # tight outlines would leave a profile's nose showing
+    if kind < 0.25:
         return sticker_coverage(size, landmarks, rng) > 64
-    if kind < 0.5:
+    if kind < 0.33:
         return draw_outline(size, landmarks, rng)
     frame, eyes = Frame.of_landmarks(landmarks), landmarks[27]
-    warped = eyes + (landmarks - eyes) * np.exp(rng.normal(-0.01, 0.05, 2)) + rng.normal(0, 0.006 * frame.side, 2)
+    warped = eyes + (landmarks - eyes) * np.exp(rng.normal(0.02, 0.055, 2)) + rng.normal(0, 0.006 * frame.side, 2)
     warped[[NOSE_TIP, CHIN], 0] += np.sin(np.radians(turn)) * rng.uniform(0, 0.11, 2) * frame.side
     hole = draw_outline(size, warped, rng).view(np.uint8)
     if rng.random() < 0.15:  # a user's brush
         stroke = frame.centre + rng.normal(0, 0.2, (3, 2)) * frame.side
         cv2.polylines(hole, [stroke.astype(np.int32)], False, (1,), max(1, int(rng.uniform(0.02, 0.12) * frame.side)))
-    reach = 2 * int(rng.uniform(0, 0.028) * frame.side) + 1
+    reach = 2 * int(rng.uniform(0, 0.035) * frame.side) + 1
     return cv2.dilate(hole, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (reach, reach))) > 0
 
 

@@ -41,7 +41,7 @@ class FaceSet:
         return read_face(self.cache, int(self.rows[index]))
 
     def most_turned(self, rng: np.random.Generator, among: int) -> TrainingFace:
-        faces = (self[index] for index in rng.integers(len(self), size=among))
+        faces = (self[int(index)] for index in rng.integers(len(self), size=among))
         return max(faces, key=lambda face: abs(head_turn(face.landmarks)))
 
 

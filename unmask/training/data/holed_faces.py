@@ -9,7 +9,7 @@ from data_synth.landmarks import NOSE_BASE, five_points
 from unmask.faces.frame import Frame
 from unmask.faces.skin import skin_tone
 from unmask.networks.layouts import UNKNOWN
-from unmask.training.data.augment import crop_face, draw_hole, recolour
+from unmask.training.data.augment import crop_face, draw_hole, is_profile, recolour
 from unmask.training.data.batch_augment import BatchRng, relight, warp, warp_grid, warp_labels
 from unmask.training.data.face_cache import TrainingFace
 from unmask.training.data.faces import FaceSet
@@ -30,7 +30,8 @@ class HoledFaces:
 
     def draw(self, index: int, rng: np.random.Generator) -> Example:
         face = self._rare_face(rng) if self.rare_share and rng.random() < self.rare_share else self.faces[index]
-        frame = Frame.of_landmarks(face.landmarks).jittered(rng, 0.02)
+        # The frame of a masked profile is found less surely.
+        frame = Frame.of_landmarks(face.landmarks).jittered(rng, 0.035 if is_profile(face.landmarks) else 0.02)
         if face.hole is None:  # drawn on the photo, so that past its edge the hole is smeared as a real one is
             face = replace(face, hole=draw_hole(face.pixels.shape[:2], face.landmarks, rng))
         face, inside = crop_face(face, frame, self.size, mirror=rng.random() < 0.5, sharp=True)
@@ -55,7 +56,7 @@ class HoledFaces:
     def _rare_face(self, rng: np.random.Generator) -> TrainingFace:
         if rng.random() < 0.5:
             return self.faces.most_turned(rng, RIVALS)
-        rivals = (self.faces[index] for index in rng.integers(len(self.faces), size=RIVALS))
+        rivals = (self.faces[int(index)] for index in rng.integers(len(self.faces), size=RIVALS))
         return min(rivals, key=lambda face: skin_tone(face.pixels, face.landmarks))
 
 

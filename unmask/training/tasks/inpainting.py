@@ -53,7 +53,7 @@ class Inpainting(Task):
         if missing := [name for name in self.losses if name not in weights]:
             raise UnmaskError(f"the loss {missing[0]} has no weight; pass +task.weights.{missing[0]}=1")
         self.weights, self.window, self.variety, self.bend = dict(weights), window, variety, bend
-        if used := {loss.recognizer_name for loss in self.losses.values() if hasattr(loss, "recognizer_name")}:
+        if used := {str(loss.recognizer_name) for loss in self.losses.values() if hasattr(loss, "recognizer_name")}:
             self.model.config["trained_against"] = sorted({*self.model.config["trained_against"], *used})
 
     def discriminators(self) -> list[nn.Module]:
@@ -62,7 +62,7 @@ class Inpainting(Task):
     def calibrate(self, examples: Examples) -> None:
         if self.features is not None:
             rng, device = np.random.default_rng(0), self.features.importance.device
-            drawn = [examples.draw(index, rng) for index in rng.integers(len(examples), size=CALIBRATION_FACES)]
+            drawn = [examples.draw(int(index), rng) for index in rng.integers(len(examples), size=CALIBRATION_FACES)]
             pixels, focus = (torch.tensor(np.stack([x[key] for x in drawn])).to(device) for key in ("pixels", "focus"))
             self.features.calibrate(windows(to_signed(pixels), focus, min(1, 128 / pixels.shape[1])))
 

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from unmask.networks.layouts import one_hot
+from unmask.networks.layouts import Part, one_hot
 from unmask.training.losses.fill import Fill
 
 
@@ -34,5 +34,8 @@ class Layout(nn.Module):
 
 
 class Expression(nn.Module):
+    """A face whose layout shows no lips has no known expression."""
+
     def forward(self, fill: Fill) -> Tensor:
-        return F.cross_entropy(*fill.outputs["expression"])
+        has_lips = (fill.outputs["layout"][1] == Part.LOWER_LIP).flatten(1).any(1)
+        return (F.cross_entropy(*fill.outputs["expression"], reduction="none") * has_lips).mean()

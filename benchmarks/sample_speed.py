@@ -18,8 +18,10 @@ from unmask.networks.generator import Generator
 
 
 def main(folder: Path, scratch: Path) -> None:
+    holes = torch.zeros(1, 1, 256, 256)
+    holes[..., 100:232, 44:212] = 1  # a large worn mask with its straps
     with FlopCounterMode(display=False) as counter, torch.no_grad():
-        Generator.from_pretrained()(torch.zeros(1, 3, 256, 256), torch.zeros(1, 1, 256, 256))
+        Generator.from_pretrained().fill(torch.zeros(1, 3, 256, 256), holes)
     print(f"The generator: {counter.get_total_flops() / 1e9:.2f} GFLOP a face")
 
     photos, speeds = list(find_images(folder).values()), {}

@@ -14,7 +14,7 @@ Span = tuple[float, float]
 class Cut:
     """The ranges that one style's shape is drawn from."""
 
-    width: Span  # share of the way from the nose to the jaw's edge
+    width: Span  # fraction of the way from the nose to the jaw's edge
     side_top: Span  # jaw landmark level with the upper corner; 0 is at the ear, 8 the chin
     side_bottom: Span
     drop: Span  # reach below the chin
@@ -104,9 +104,9 @@ def fit_shape(face: Points, style: str, wear: str, rng: np.random.Generator) -> 
     for outward, jaw in ((-1.0, face[JAW][:9]), (1.0, face[JAW][:7:-1])):
         facing = -outward * turn  # positive on the cheek turned to the camera
         # The near cheek shows between mask and ear; on the far one the mask wraps out of sight.
-        share = width - 0.36 * facing if facing > 0 else min(width - 0.6 * facing, max(width, 1.03))
+        reach = width - 0.36 * facing if facing > 0 else min(width - 0.6 * facing, max(width, 1.03))
         side = np.array([along(jaw, at) for at in np.linspace(first + rng.normal(0, 0.15), last, 3)])
-        side[:, 0] = face[CHIN, 0] + share * (side[:, 0] - face[CHIN, 0])
+        side[:, 0] = face[CHIN, 0] + reach * (side[:, 0] - face[CHIN, 0])
         side[:, 0] += outward * rng.uniform(0, 0.03)
         under = np.array([along(jaw, at) for at in np.linspace(last, 8, 4)[1:3]])
         under += np.outer([0.55, 0.9], (0.15 * outward * drop, drop))

@@ -182,6 +182,15 @@ def test_fine_tuning_starts_from_the_shipped_weights(command):
         torch.testing.assert_close(tuned, shipped)
 
 
+def test_the_identity_recipe_starts_from_both_stages_of_its_shipped_weights():
+    from unmask.io.stored import SHIPPED
+    from unmask.networks.generator import Generator
+    from unmask.training.warm_start import initial_model
+
+    started = initial_model(Generator(), compose_config("train", ["experiment=identity"]).init)
+    torch.testing.assert_close(started.state_dict(), Generator.from_pretrained(SHIPPED / "identity").state_dict())
+
+
 def test_a_sweep_gives_each_job_its_own_folder(command):
     assert main(command("coarse", "--multirun", "output=out", "trainer.lr=0.001,0.01", "trainer.steps=1")) == 0
     assert [latest(f"out/{job}")["recipe"]["trainer"]["lr"] for job in (0, 1)] == [0.001, 0.01]

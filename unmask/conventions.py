@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Pixels = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 
-BLANK = 128  # the grey that hides a hole from the face models
+BLANK = 128  # the grey that hides a hole from the detector and the segmenter
 DISCLAIMER = "An unmasked face is a guess, never evidence of who someone is."
 
 

@@ -7,7 +7,7 @@ data:
   scenes_root: null       # photos with boxes, in Pascal VOC, YOLO or COCO
   labels: null            # where their labels are, if not under scenes_root
   classes: null           # their class names to ours, as {mask: with_mask}
-  held_out: 0.2           # the share of scenes left alone, for measuring
+  held_out: 0.2           # the fraction of scenes left alone, for measuring
   photos_root: null       # photos without labels ...
   detections_path: null   # ... and the results.jsonl of `unmask detect threshold=0.3` on them
   backgrounds_root: null  # pictures with no face

@@ -3,7 +3,7 @@
 defaults:
   - two-stage
 
-init: shipped
+init: shipped/identity
 
 task:
   refine_every: 1

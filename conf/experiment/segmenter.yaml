@@ -1,5 +1,5 @@
 # @package _global_
-# The recipe behind the shipped face model.
+# The recipe behind the shipped segmenter.
 backbone: resnet18
 
 data:

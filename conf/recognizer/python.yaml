@@ -3,4 +3,4 @@ _target_: unmask.recognition.recognizers.Recognizer
 function: ???       # such as my_package.embed
 name: ${.function}
 size: 112
-template: arcface   # or dlib, or five [x, y] shares of the side: eyes, nose tip, mouth corners
+template: arcface   # or dlib, or five [x, y] fractions of the side: eyes, nose tip, mouth corners

@@ -1,5 +1,6 @@
 """The coarse stage, which every generator starts with."""
 
+import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -10,6 +11,8 @@ from torch.nn import functional as F
 
 from unmask.io.stored import StoredNetwork, loading, read_stored
 from unmask.networks.blocks import Residual, attention, conv, enlarge, fuse, upsample
+
+log = logging.getLogger(__name__)
 
 
 class Draft(NamedTuple):
@@ -97,5 +100,6 @@ class CoarseToFine(StoredNetwork):
                 {k.removeprefix("coarse."): x for k, x in state.items() if k.startswith("coarse.")}
             )
             model.load_state_dict({k: x for k, x in state.items() if k.startswith("from_draft.")}, strict=False)
+        log.warning("%s holds another kind of generator, so only its coarse stage is kept", folder)
         model.config["trained_against"] = description["config"].get("trained_against", [])
         return model

@@ -6,13 +6,14 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from unmask.io.stored import SHIPPED
 from unmask.training.checkpoints import Checkpoints
 from unmask.training.task import Examples, Task
 
 
 def initial_model(model: Any, init: str | Path) -> Any:
     """The model that takes the place of the recipe's."""
-    source = None if init == "shipped" else init
+    source = {"shipped": None, "shipped/identity": SHIPPED / "identity"}.get(str(init), init)
     return model.start_from(source) if hasattr(model, "start_from") else type(model).from_pretrained(source)
 
 

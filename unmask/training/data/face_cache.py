@@ -74,7 +74,7 @@ class CacheWriter:
     def _parser_folder(self) -> Path:
         folder = locate(SHIPPED / "parser" if self.parser == "shipped" else str(self.parser), [CONFIG, WEIGHTS])
         if not (folder / WEIGHTS).is_file():
-            raise UnmaskError(f"data.parser must be shipped, null or a parser's folder, not {self.parser}")
+            raise UnmaskError(f"examples.parser must be shipped, null or a parser's folder, not {self.parser}")
         return folder
 
     @functools.cached_property

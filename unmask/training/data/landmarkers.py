@@ -13,7 +13,7 @@ Landmarker = Callable[[Pixels], Points | None]
 
 
 def shipped() -> Landmarker:
-    """The shipped detector and face model."""
+    """The shipped detector and segmenter."""
     from unmask.faces.finder import FaceAnalyser
 
     analyser = FaceAnalyser()

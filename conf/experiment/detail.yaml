@@ -34,7 +34,7 @@ examples:
 trainer:
   steps: 4000
   batch_size: 4
-  lr: 2e-3
+  lr: 5e-4
   betas: [0.8, 0.99]
   ema: 0.99
   validation_size: 48

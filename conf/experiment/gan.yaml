@@ -14,7 +14,7 @@ task:
     widths: [32, 64, 128, 192, 192]
   window: [0.625, 0.5]
   refine_every: 2
-  predicted_fraction: 0.1
+  predicted_fraction: 0.2
   draft_share: 0.1
   variety: 0.45
   losses:

@@ -42,6 +42,11 @@ def max_halve(x: Tensor) -> Tensor:
     return cells.amax((2, 4)).permute(0, 3, 1, 2)
 
 
+def leaky_relu_(x: Tensor) -> Tensor:
+    """In place, so that the backward pass reads the output; a compiled CPU kernel is slow to store a mask."""
+    return F.leaky_relu(x, 0.2, inplace=True)
+
+
 def unit_rms(x: Tensor) -> Tensor:
     """Each position's channels scaled to a root mean square of 1."""
     return x * (x.square().mean(1, keepdim=True) + 1e-4).rsqrt()

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from torch import Tensor, nn
-from torch.nn import functional as F
 from torch.nn.utils.parametrizations import spectral_norm
 
-from unmask.networks.blocks import conv
+from unmask.networks.blocks import conv, leaky_relu_
 
 
 class PyramidDiscriminator(nn.Module):
@@ -35,13 +34,9 @@ class PyramidDiscriminator(nn.Module):
     def forward(self, images: Tensor, *features: Tensor) -> list[Tensor]:
         x = self.PIXEL_GAIN * images
         for down, join, found in zip(self.down, self.join, features, strict=True):
-            x = _activate(down(x) + join(found) * found.shape[1] ** 0.5)
-        x = _activate(self.hidden(x))
+            x = leaky_relu_(down(x) + join(found) * found.shape[1] ** 0.5)
+        x = leaky_relu_(self.hidden(x))
         patches = self.patch_score(x)
         for layer in self.further:
-            x = _activate(layer(x))
+            x = leaky_relu_(layer(x))
         return [patches.float(), self.whole_score(x).float()]
-
-
-def _activate(x: Tensor) -> Tensor:
-    return F.leaky_relu(x, 0.2)

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from unmask.io.extras import package_folder
 from unmask.io.pickled import read_tensors
-from unmask.networks.blocks import conv, max_halve
+from unmask.networks.blocks import conv, leaky_relu_, max_halve
 
 VGG16_STAGES = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))
 
@@ -88,9 +87,9 @@ class Discriminator(nn.Module):
         self.score = conv(width, 1, 3, gain=0.3)
 
     def forward(self, features: Tensor) -> Tensor:
-        x = F.leaky_relu(self.first(features), 0.2)
+        x = leaky_relu_(self.first(features))
         for layer in self.hidden:
-            x = F.leaky_relu(layer(x), 0.2)
+            x = leaky_relu_(layer(x))
         return self.score(x).float()
 
 

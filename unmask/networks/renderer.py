@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from unmask.networks.blocks import Residual, conv, enlarge
+from unmask.networks.blocks import Residual, conv, enlarge, leaky_relu_
 from unmask.networks.layouts import Part
 
 STRIDE = 8  # of its coarsest level
@@ -65,7 +65,9 @@ class Renderer(nn.Module):
         self.levels = nn.ModuleList(
             [_Level(eighth, quarter, blocks[1]), _Level(quarter, half, blocks[0]), _Level(half, full, 0)]
         )
-        self.head = nn.Sequential(conv(full, full // 2, gain=1.4), nn.LeakyReLU(0.2), conv(full // 2, 3, gain=0.01))
+        self.head = nn.Sequential(
+            conv(full, full // 2, gain=1.4), nn.LeakyReLU(0.2, inplace=True), conv(full // 2, 3, gain=0.01)
+        )
         self.style_widths = [2 * width for width, n in zip(widths[1:], blocks, strict=True) for _ in range(n)]
         self.style = conv(style_width, sum(self.style_widths), 1, gain=0.1)
 
@@ -77,12 +79,12 @@ class Renderer(nn.Module):
         """
         styles = list(self.style(style).split(self.style_widths, 1))
         correction = 3 * (guide[:, -3:] - F.avg_pool2d(base[:, :3], 2))
-        half = self.to_half(base) + self.from_layout(torch.cat([guide, correction], 1))
-        quarter = self.to_quarter(F.leaky_relu(half, 0.2))
-        x = self.to_eighth(F.leaky_relu(quarter, 0.2)) + self.from_features(features)
+        half = leaky_relu_(self.to_half(base) + self.from_layout(torch.cat([guide, correction], 1)))
+        quarter = leaky_relu_(self.to_quarter(half))
+        x = self.to_eighth(quarter) + self.from_features(features)
         for block in self.body:
             x = block(x, *styles.pop().chunk(2, 1))
         for number, (level, skip) in enumerate(zip(self.levels, (quarter, half, self.from_pixels(base)), strict=True)):
             step = 4 >> number
             x = level(x, skip, noise[:, number : number + 1, ::step, ::step], styles)
-        return self.head(F.leaky_relu(x, 0.2)).float()
+        return self.head(leaky_relu_(x)).float()

@@ -14,6 +14,7 @@ task:
     stages: 5
     calibrated: true
     widths: [64, 128, 256, 512, 512]
+  tokens: {size: [196, 196], blocks: [5, 11]}
   window: [0.75, 0.75]
   refine_every: 1
   losses:

@@ -12,6 +12,10 @@ task:
   features:
     _target_: unmask.training.pretrained.PrunedVgg
     widths: [32, 64, 128, 192, 192]
+  tokens:
+    _target_: unmask.networks.dinov2.Dinov2Tokens
+    size: [98, 126]
+    blocks: [4, 8]
   window: [0.625, 0.5]
   refine_every: 2
   predicted_fraction: 0.2
@@ -24,6 +28,7 @@ task:
     expression: {_target_: unmask.training.losses.layout.Expression}
     l1: {_target_: unmask.training.losses.reconstruction.L1}
     perceptual: {_target_: unmask.training.losses.reconstruction.Perceptual, view: window}
+    semantic: {_target_: unmask.training.losses.reconstruction.Semantic, view: window}
     adversarial:
       _target_: unmask.training.losses.adversarial.Adversarial
       discriminator:
@@ -32,6 +37,11 @@ task:
         width: 32
       inputs: [pixels, 1, 2, 3]
       view: window
+    adversarial_tokens:
+      _target_: unmask.training.losses.adversarial.Adversarial
+      discriminator: {_target_: unmask.networks.discriminators.TokenDiscriminator, inputs: 768}
+      inputs: [tokens]
+      view: window
   weights:
     coarse_l1: 0.5
     coarse_l2: 3
@@ -39,7 +49,9 @@ task:
     expression: 0.03
     l1: 0.7
     perceptual: 1.5
-    adversarial: 0.08
+    semantic: 2
+    adversarial: 0.03
+    adversarial_tokens: 0.01
 
 examples:
   _target_: unmask.training.tasks.inpainting.examples

@@ -6,7 +6,7 @@ task:
     _target_: unmask.networks.parser.Parser
     widths: [32, 48, 64, 96]
   tokens:
-    _target_: unmask.networks.parser.Dinov2Tokens
+    _target_: unmask.networks.dinov2.Dinov2Tokens
 
 examples:
   _target_: unmask.training.tasks.parsing.examples

@@ -8,6 +8,20 @@ from torch.nn.utils.parametrizations import spectral_norm
 from unmask.networks.blocks import conv, leaky_relu_
 
 
+class TokenDiscriminator(nn.Module):
+    """Scores each of a frozen transformer's unit tokens, with its neighbours (after Kumari et al. 2022)."""
+
+    def __init__(self, inputs: int, width: int = 96) -> None:
+        super().__init__()
+        self.first, self.hidden, self.score = (
+            spectral_norm(x) for x in (conv(inputs, width, 1), conv(width, width), conv(width, 1, 1))
+        )
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        x = leaky_relu_(self.first(tokens * tokens.shape[1] ** 0.5))
+        return self.score(leaky_relu_(self.hidden(x))).float()
+
+
 class PyramidDiscriminator(nn.Module):
     """Takes pixels, and unit features at 1/2, 1/4 and 1/8. It scores patches, and the face as a whole.
 

@@ -2,34 +2,15 @@
 
 from collections.abc import Sequence
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from unmask.io.registry import fetch
 from unmask.io.stored import StoredNetwork
 from unmask.networks.blocks import Residual, conv
+from unmask.networks.dinov2 import BLOCKS, TOKEN_WIDTH
 from unmask.networks.layouts import Part
 
 SIZE = 256
-BLOCKS, TOKEN_WIDTH = [2, 5, 8], 384  # the transformer's blocks that are read
-
-
-class Dinov2Tokens(nn.Module):
-    """(N, 3, S, S) in [-1, 1] to (N, 1152, 14, 14)."""
-
-    SIDE = 196
-
-    def __init__(self) -> None:
-        from unmask.networks.dinov2 import load_dinov2  # timm takes a second to import
-
-        super().__init__()
-        self.network = load_dinov2(fetch("dinov2"), self.SIDE).requires_grad_(False)
-        self.network.prune_intermediate_layers(BLOCKS)
-
-    def forward(self, images: Tensor) -> Tensor:
-        images = 2.2 * F.interpolate(images, self.SIDE, mode="bilinear", antialias=True) + 0.22  # ImageNet's range
-        return torch.cat(self.network.forward_intermediates(images, BLOCKS, norm=True, intermediates_only=True), 1)
 
 
 class Parser(StoredNetwork):

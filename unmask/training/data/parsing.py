@@ -12,8 +12,9 @@ from unmask.errors import UnmaskError
 from unmask.faces.frame import Frame
 from unmask.io.files import find_images
 from unmask.io.images import read_pixels
+from unmask.networks.dinov2 import Dinov2Tokens
 from unmask.networks.layouts import UNKNOWN, Part
-from unmask.networks.parser import SIZE, Dinov2Tokens, Parser
+from unmask.networks.parser import SIZE, Parser
 
 Labeller = Callable[[Pixels, Frame], np.ndarray]
 

@@ -43,7 +43,7 @@ class Adversarial(nn.Module):
         masked: bool = True,
         start: float = 0,
     ) -> None:
-        """The discriminator's `inputs` are the pixels or numbered stages of the task's features, of `stages` in all.
+        """The discriminator's `inputs` are `pixels`, `tokens`, or numbered stages of the features, of `stages` in all.
 
         With `masked`, only patches in the hole count. It joins at `start`, a fraction of the schedule.
         """
@@ -52,11 +52,16 @@ class Adversarial(nn.Module):
         self.masked, self.start = masked, start
 
     def forward(self, fill: Fill) -> tuple[Tensor, Tensor]:
-        view = fill.view(self.view)
-        real, fake = (
-            [view[side] if x == "pixels" else fill.features(self.view, self.stages)[side][int(x)] for x in self.inputs]
-            for side in (0, 1)
-        )
-        fooling, judging = adversarial(self.discriminator, real, fake, view.loss_mask if self.masked else None)
+        real, fake = ([self._input(fill, name, side) for name in self.inputs] for side in (0, 1))
+        loss_mask = fill.view(self.view).loss_mask if self.masked else None
+        fooling, judging = adversarial(self.discriminator, real, fake, loss_mask)
         joined = fill.batch["progress"] >= self.start
         return fooling * joined, judging * joined
+
+    def _input(self, fill: Fill, name: int | str, side: int) -> Tensor:
+        """`side` is 0 for the truth and 1 for the result."""
+        if name == "pixels":
+            return fill.view(self.view)[side]
+        if name == "tokens":
+            return fill.tokens(self.view)[side]
+        return fill.features(self.view, self.stages)[side][int(name)]

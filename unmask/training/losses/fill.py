@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from unmask.errors import UnmaskError
-from unmask.networks.perceptual import VggFeatures
+from unmask.networks.perceptual import VggFeatures, unit_length
 from unmask.training.task import Batch
 
 
@@ -31,7 +31,9 @@ class Fill:
     vgg: VggFeatures | None = None
     views: dict[str, Callable[[Tensor], Tensor]] = field(default_factory=dict)  # named crops, for costly losses
     outputs: dict[str, Any] = field(default_factory=dict)  # whatever else the network gave, with its targets
+    transformer: nn.Module | None = None
     _features: dict[tuple[str, int | None], tuple[list[Tensor], list[Tensor]]] = field(default_factory=dict)
+    _tokens: dict[str, list[Tensor]] = field(default_factory=dict)
 
     def view(self, name: str) -> View:
         whole = View(self.truth, self.result, self.loss_mask)
@@ -48,3 +50,11 @@ class Fill:
             count = stages or len(self.vgg.widths)
             self._features[view, stages] = self.vgg(truth, count), self.vgg(result, count)
         return self._features[view, stages]
+
+    def tokens(self, view: str) -> list[Tensor]:
+        """The truth's (N, C, H, W) tokens and the result's, of unit length, computed once for all losses."""
+        if self.transformer is None:
+            raise UnmaskError("a loss on tokens needs task.tokens")
+        if view not in self._tokens:
+            self._tokens[view] = [unit_length(self.transformer(x)) for x in self.view(view)[:2]]
+        return self._tokens[view]

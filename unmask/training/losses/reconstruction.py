@@ -50,3 +50,15 @@ class Perceptual(nn.Module):
         real, fake = fill.features(self.view, self.stages)
         assert fill.vgg is not None
         return fill.vgg.distance(real, fake)
+
+
+class Semantic(nn.Module):
+    """The cosine distance between a transformer's tokens, which tell what a patch shows more than where its edges lie."""
+
+    def __init__(self, view: str = "frame") -> None:
+        super().__init__()
+        self.view = view
+
+    def forward(self, fill: Fill) -> Tensor:
+        real, fake = fill.tokens(self.view)
+        return (real - fake).float().square().sum(1).mean() / 2

@@ -38,6 +38,7 @@ class Inpainting(Task):
         losses: Mapping[str, nn.Module | None],
         weights: Mapping[str, float],
         features: VggFeatures | None = None,
+        tokens: nn.Module | None = None,
         window: float = 0.5,
         variety: float = 0,
         bend: bool = True,
@@ -48,7 +49,7 @@ class Inpainting(Task):
         """
         super().__init__()
         check_weights(weights, losses)
-        self.model, self.features = model, features
+        self.model, self.features, self.tokens = model, features, tokens
         self.losses = nn.ModuleDict({name: loss for name, loss in losses.items() if loss is not None})
         if missing := [name for name in self.losses if name not in weights]:
             raise UnmaskError(f"the loss {missing[0]} has no weight; pass +task.weights.{missing[0]}=1")
@@ -76,7 +77,8 @@ class Inpainting(Task):
     def fill(self, truth: Tensor, result: Tensor, batch: Batch, **outputs: Any) -> Fill:
         truth = truth * batch["inside"]
         result = torch.where(batch["loss_mask"], result, truth)
-        return Fill(truth, result, batch["loss_mask"].float(), batch, self.features, self.views(batch), outputs)
+        loss_mask = batch["loss_mask"].float()
+        return Fill(truth, result, loss_mask, batch, self.features, self.views(batch), outputs, self.tokens)
 
     def views(self, batch: Batch) -> dict[str, Callable[[Tensor], Tensor]]:
         """A square at the mouth or the jaw, and the lower face at half size."""

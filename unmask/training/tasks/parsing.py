@@ -13,8 +13,9 @@ from data_synth.landmarks import transform
 from unmask.conventions import to_signed
 from unmask.errors import UnmaskError
 from unmask.faces.frame import Frame
+from unmask.networks.dinov2 import BLOCKS, TOKEN_WIDTH
 from unmask.networks.layouts import UNKNOWN, colour_layout, one_hot
-from unmask.networks.parser import BLOCKS, SIZE, TOKEN_WIDTH, Parser
+from unmask.networks.parser import SIZE, Parser
 from unmask.training.data.augment import crop_face, degrade, recolour
 from unmask.training.data.face_cache import TrainingFace
 from unmask.training.data.faces import FaceSet, load_faces

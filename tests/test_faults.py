@@ -54,7 +54,8 @@ def photos(tmp_path, monkeypatch, faces, masked):
 
 
 def visible(folder):
-    return {str(x.relative_to(folder)): x for x in Path(folder).rglob("[!.]*") if x.is_file()}
+    files = (x for x in Path(folder).rglob("[!.]*") if x.is_file() and x.parent.name != ".unmask")
+    return {str(x.relative_to(folder)): x for x in files}
 
 
 def assert_same_pictures(found, expected):
@@ -69,7 +70,7 @@ def test_a_kill_leaves_nothing_that_looks_whole_and_resume_finishes(command):
     arguments = [command, *COMMANDS[command]]
     assert main([*arguments, "output=whole"]) == 0
     whole = visible("whole")
-    killed = subprocess.run([sys.executable, "-c", KILLED, str(len(whole) // 2 + 2), *arguments, "output=cut"])
+    killed = subprocess.run([sys.executable, "-c", KILLED, str(len(whole) // 2 + 1), *arguments, "output=cut"])
     assert killed.returncode == -signal.SIGKILL
     assert set(visible("cut")) < set(whole) and not Path("cut/results.jsonl").exists()
     assert_same_pictures(visible("cut"), whole)

@@ -73,3 +73,8 @@ def test_no_loss_sees_what_lies_outside_the_photo():
     smeared = pixels.clone()
     smeared[:, 24:] = pixels[:, 23:24]
     torch.testing.assert_close(task(batch), task(batch | {"pixels": smeared}), rtol=0, atol=0)
+
+
+def test_the_smoke_run_needs_only_faces(train, face_tree, tmp_path):
+    assert main(["train", "experiment=own-smoke", f"data.root={face_tree}", "data.cache_dir=cache", "output=out"]) == 0
+    assert (tmp_path / "out/model/model.safetensors").is_file()

@@ -9,7 +9,9 @@ from skimage import data
 from data_synth import draw_mask
 from data_synth.stickers import paste_sticker
 from unmask import Inpainter, Unmasker, UnmaskError
+from unmask.faces.detector import Detector
 from unmask.faces.face import LABELS
+from unmask.faces.finder import FaceAnalyser
 
 
 @pytest.fixture(scope="module")
@@ -140,7 +142,7 @@ def test_a_photo_with_its_mask_erased_is_its_own_mask(unmasker, masked):
 
 
 @pytest.mark.parametrize("overlap", [10, 16, 34])
-def test_where_masks_touch_each_pixel_is_painted_by_its_own_face(analyser, faces, masked, overlap):
+def test_where_masks_touch_each_pixel_is_painted_by_its_own_face(faces, masked, overlap):
     class Numbered(Inpainter):
         count = 0
 
@@ -156,7 +158,8 @@ def test_where_masks_touch_each_pixel_is_painted_by_its_own_face(analyser, faces
     layers = (masked[1].pixels, head, masked[1].solid.view(np.uint8))
     pixels, head, solid = (cv2.warpAffine(x, np.column_stack([np.eye(2), shift]), (384, 256)) for x in layers)
     scene = np.where(head[..., None], pixels, np.pad(masked[0].pixels, ((0, 0), (0, 128), (0, 0)), "edge"))
-    result = Unmasker(Numbered(), analyser)(scene)
+    # The half-hidden face scores about the default threshold, so rounding would decide whether it is found.
+    result = Unmasker(Numbered(), FaceAnalyser(Detector(threshold=0.3)))(scene)
     assert result.outcomes == ["unmasked"] * 2
     solids = solid > 0, np.pad(masked[0].solid, ((0, 0), (0, 128))) & (head == 0)
     white = sorted((result.photo.pixels[x] > 127).mean() for x in solids)

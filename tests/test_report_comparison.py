@@ -16,7 +16,7 @@ def faces(tmp_path, monkeypatch):
     write_png(Path("faces/a.png"), portrait)
     write_png(Path("faces/b.png"), portrait[:, ::-1].copy())
     Path("mine/method").mkdir(parents=True)
-    Path("mine/method/own.yaml").write_text("_target_: unmask.inpainters.flat.FlatInpainter\n")
+    Path("mine/method/plain.yaml").write_text("_target_: unmask.inpainters.flat.FlatInpainter\n")
 
 
 def compare(*arguments):
@@ -26,11 +26,11 @@ def compare(*arguments):
 
 def test_bare_faces_and_methods_become_a_timed_report():
     write_png(Path("faces/wall.png"), np.zeros((64, 64, 3), np.uint8))
-    status, report = compare("methods=[flat,own]")
+    status, report = compare("methods=[flat,plain]")
     assert (status, report["n"], [problem["name"] for problem in report["problems"]]) == (1, 2, ["wall"])
-    assert list(report["methods"]) == ["flat", "own", "masked input", "flat fill"]
-    assert list(report["seconds_per_face"]) == ["flat", "own"]
-    assert report["differences"]["own"]["hole_psnr"]["mean"] == 0
+    assert list(report["methods"]) == ["flat", "plain", "masked input", "flat fill"]
+    assert list(report["seconds_per_face"]) == ["flat", "plain"]
+    assert report["differences"]["plain"]["hole_psnr"]["mean"] == 0
     assert report["differences"]["masked input"]["hole_psnr"]["mean"] != 0
     assert "true masks" in report["conventions"]["Masks"] and "iou" in report["missing"]
     assert sum(group["n"] for group in report["breakdown"]["mask type"].values()) == 2
@@ -40,7 +40,7 @@ def test_predicted_masks_are_scored_and_old_pairs_never_are():
     status, report = compare("methods=flat", "true_masks=false")
     assert status == 0 and 0.3 < report["methods"]["flat"]["iou"]["mean"] < 1
     Path("faces/b.png").unlink()
-    status, report = compare("methods=own", "overwrite=true")
+    status, report = compare("methods=plain", "overwrite=true")
     assert (status, report["n"]) == (0, 1) and not Path("out/methods/flat").exists()
 
 

@@ -37,15 +37,15 @@ def contents(folder):
 def write_own_recipe(**task):
     recipe = {"defaults": ["coarse-smoke", "_self_"], "task": task}
     Path("own/experiment").mkdir(parents=True, exist_ok=True)
-    Path("own/experiment/own-smoke.yaml").write_text("# @package _global_\n" + yaml.safe_dump(recipe))
+    Path("own/experiment/mine-smoke.yaml").write_text("# @package _global_\n" + yaml.safe_dump(recipe))
 
 
 def test_a_run_keeps_its_recipe_when_the_files_change(train):
     write_own_recipe(variety=0.5, window=0.3)
     typed = ["task.window=0.4", "--config-dir=own"]
-    assert train("own", *typed, "output=whole") == train("own", *typed, "output=out", "trainer.stop_after=2") == 0
+    assert train("mine", *typed, "output=whole") == train("mine", *typed, "output=out", "trainer.stop_after=2") == 0
     write_own_recipe(variety=0)  # another default, and no key for what was typed
-    assert train("own", *typed, "output=out", "resume=true") == 0
+    assert train("mine", *typed, "output=out", "resume=true") == 0
     assert_same_run("out", "whole")
 
 

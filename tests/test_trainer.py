@@ -104,7 +104,9 @@ def test_a_step_never_waits_for_the_device(command, name):  # noqa: F811
 
 @pytest.mark.parametrize("method", ["diffusion", "repaint", "ddnm", "ddrm"])
 def test_nor_does_a_sampler(method):
-    inpainter = load_inpainter(method, steps=3, jump_length=1, repeats=1)
+    # The generator that follows the last step reads the holes' bounds, once a batch.
+    unfinished = {"draft_noise": 0} if method == "diffusion" else {}
+    inpainter = load_inpainter(method, steps=3, jump_length=1, repeats=1, **unfinished)
     inpainter.prepare(Runtime("cpu", tuned=False))
     holes = torch.ones(1, 1, inpainter.size, inpainter.size)
     with Waits() as waits:

@@ -21,7 +21,7 @@ from unmask.training.data.holed_faces import HoledFaces
 from unmask.training.tasks.inpainting import Inpainting
 
 NAMES = sorted(path.stem for path in (CONFIG_DIR / "experiment").glob("*.yaml"))
-RECIPES = [name for name in NAMES if not name.endswith("-smoke")]
+RECIPES = [name for name in NAMES if not name.endswith("-smoke") and name != "own"]  # see test_own_network.py
 LONG = ["trainer.steps=10000", "trainer.save_every=10000"]
 
 

@@ -9,12 +9,16 @@ import torch
 from data_synth.landmarks import CHIN, LOWER_LIP, NOSE_TIP, head_turn
 from unmask.errors import UnmaskError
 from unmask.io.images import write_png
+from unmask.networks.discriminators import TokenDiscriminator
 from unmask.networks.layouts import UNKNOWN, Part, one_hot
 from unmask.training.data.faces import load_faces
 from unmask.training.data.holed_faces import HoledFaces
 from unmask.training.data.parsing import read_parsing_map
 from unmask.training.data.profile_points import HEADER, read_profile_points
-from unmask.training.losses.layout import cross_entropy_and_dice
+from unmask.training.losses.adversarial import Adversarial
+from unmask.training.losses.fill import Fill
+from unmask.training.losses.layout import Expression, cross_entropy_and_dice
+from unmask.training.losses.reconstruction import Semantic
 
 JAW = [(20, 80), (22, 100), (26, 120), (34, 138), (48, 152), (66, 164), (86, 174), (106, 180), (124, 176)]
 EYE = [(100, 62), (114, 56), (128, 58), (106, 76), (112, 72), (118, 72), (122, 76), (112, 79), (118, 79)]
@@ -96,3 +100,23 @@ def test_the_layout_loss_of_a_uniform_guess():
     assert cross_entropy_and_dice(logits, one_hot(layout)) == pytest.approx(
         np.log(count) + 1 - 2 / (1 + count), abs=1e-4
     )
+
+
+def test_a_face_with_no_known_lips_teaches_no_expression():
+    layout, logits = torch.full((2, 4, 4), UNKNOWN), torch.zeros(2, 3, requires_grad=True)
+    layout[1, 2] = Part.LOWER_LIP
+    outputs = {"layout": (None, layout), "expression": (logits, torch.zeros(2, dtype=torch.long))}
+    Expression()(Fill(None, None, None, {}, outputs=outputs)).backward()
+    assert logits.grad.any(1).tolist() == [False, True]
+
+
+def test_the_losses_on_tokens_share_one_pass_and_the_distance_is_the_cosine():
+    torch.manual_seed(0)
+    (truth, result), passes = torch.randn(2, 2, 3, 16, 16), []
+    transformer = torch.nn.Conv2d(3, 64, 4, 4)
+    expected = 1 - torch.cosine_similarity(transformer(truth), transformer(result)).mean()
+    transformer.register_forward_hook(lambda *_: passes.append(1))
+    fill = Fill(truth, result.requires_grad_(), torch.ones(2, 1, 16, 16), {"progress": 0}, transformer=transformer)
+    fooling, _ = Adversarial(TokenDiscriminator(64), ["tokens"])(fill)
+    torch.testing.assert_close(Semantic()(fill), expected, atol=1e-3, rtol=0)
+    assert len(passes) == 2 and torch.autograd.grad(fooling, result)[0].any()

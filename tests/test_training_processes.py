@@ -22,6 +22,8 @@ shards = Shards()
 for name in sys.argv[1].split(","):
     cfg = compose_config("train", [f"experiment={name}-smoke", f"output={name}", *sys.argv[2:]])
     trainer = build_trainer(plain(cfg), build)
+    for discriminator in trainer.task.discriminators():
+        discriminator.eval()
     weights = lambda: torch.cat([parameter.detach().flatten() for parameter in trainer.task.parameters()])
     history = [weights()]
     trainer.step(trainer.batches())
@@ -63,6 +65,8 @@ def test_the_ranks_weights_move_and_stay_equal(ranks, name):
 def test_a_step_equals_one_process_on_the_joined_batch(ranks, settings, tmp_path, name, accumulate):
     arguments = [f"experiment={name}-smoke", f"output={tmp_path}", f"trainer.accumulate={accumulate}", *settings]
     trainer = build_trainer(plain(compose_config("train", arguments)), build)
+    for discriminator in trainer.task.discriminators():
+        discriminator.eval()  # spectral norms refine their estimates on every pass, and accumulating makes more passes
     trainer.step(trainer.batches())
     start, stepped, _ = ranks[name][0]
     alone = torch.cat([parameter.detach().flatten() for parameter in trainer.task.parameters()])

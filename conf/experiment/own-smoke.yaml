@@ -6,3 +6,4 @@ defaults:
 task:
   model:
     size: 128
+    network: {_target_: unmask.networks.own.TinyNetwork}

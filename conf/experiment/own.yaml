@@ -1,5 +1,5 @@
 # @package _global_
-# Any nn.Module that maps images and holes to a fill, on the pixel, perceptual and adversarial losses of `gan`.
+# Any nn.Module that maps images and holes to a fill, on a pixel, a perceptual and an adversarial loss.
 task:
   _target_: unmask.training.tasks.inpainting.Inpainting
   model:

@@ -31,3 +31,13 @@ class OwnNetwork(StoredNetwork):
         if not isinstance(fill, Tensor) or fill.shape != images.shape:
             raise UnmaskError(f"{type(self.network).__name__} must give one tensor of the images' shape")
         return fuse(images, fill, holes)
+
+
+class TinyNetwork(nn.Sequential):
+    """Stands in for a user's network in `experiment=own-smoke`."""
+
+    def __init__(self) -> None:
+        super().__init__(nn.Conv2d(3, 8, 3, padding=1), nn.ReLU(), nn.Conv2d(8, 3, 1))
+
+    def forward(self, images: Tensor, holes: Tensor) -> Tensor:  # type: ignore[override]
+        return super().forward(images)

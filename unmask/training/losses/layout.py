@@ -38,4 +38,5 @@ class Expression(nn.Module):
 
     def forward(self, fill: Fill) -> Tensor:
         has_lips = (fill.outputs["layout"][1] == Part.LOWER_LIP).flatten(1).any(1)
-        return (F.cross_entropy(*fill.outputs["expression"], reduction="none") * has_lips).mean()
+        logits, expression = fill.outputs["expression"]
+        return (F.cross_entropy(logits, expression, reduction="none") * has_lips).mean()

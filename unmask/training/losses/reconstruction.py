@@ -53,7 +53,7 @@ class Perceptual(nn.Module):
 
 
 class Semantic(nn.Module):
-    """The cosine distance between a transformer's tokens, which tell what a patch shows more than where its edges lie."""
+    """The cosine distance between a transformer's tokens, which tell what a patch shows, not just where."""
 
     def __init__(self, view: str = "frame") -> None:
         super().__init__()

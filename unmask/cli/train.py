@@ -56,7 +56,7 @@ def _literal(node: Any) -> Any:
 
 
 def _request(job: Job) -> Request:
-    keys, choices = [], {}
+    keys, choices = list[str](), {}
     for setting in job.settings:
         value = OverridesParser.create().parse_override(setting.override).value()
         if setting.is_group:

@@ -6,7 +6,6 @@ task:
     _target_: unmask.networks.detail.DetailNetwork
     size: 512
     width: 32
-  softness: 0.8
   features:
     _target_: unmask.training.pretrained.PrunedVgg
     widths: [32, 48, 96, 96]

@@ -14,8 +14,9 @@ SURROUNDINGS = (0.3, 0.75, 0.25, 0.75)  # top, bottom, left, right of the frame:
 
 def halve(known: Tensor, holes: Tensor) -> tuple[Tensor, Tensor]:
     """Images that are 0 in their holes, and those holes, at half size."""
-    holes = F.max_pool2d(holes, 2)
-    return F.avg_pool2d(known, 2) * (1 - holes), holes
+    seen = F.avg_pool2d(1 - holes, 2)
+    is_hole = seen < 0.7  # as in `cut_out`
+    return (F.avg_pool2d(known, 2) / seen).masked_fill(is_hole, 0), is_hole.float()
 
 
 def crispness(known: Tensor, holes: Tensor) -> Tensor:

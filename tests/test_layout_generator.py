@@ -130,6 +130,11 @@ def test_an_expression_changes_the_result_and_is_refused_where_nothing_reads_it(
             Unmasker.from_pretrained(**options)
 
 
+def test_an_option_that_the_method_lacks_is_named():
+    with pytest.raises(UnmaskError, match=r"gan .* 'steps'"):
+        Unmasker.from_pretrained(steps=3)
+
+
 def test_only_large_faces_get_the_detail_network():
     sizes = {}
     for detail in (True, False):

@@ -17,6 +17,7 @@ from unmask.io.files import find_images
 from unmask.io.images import read_pixels, write_png
 from unmask.io.ownership import changed_settings, claim, remove
 from unmask.io.results import read_records
+from unmask.networks.generator import Generator
 from unmask.reports.writers import write_text
 
 SAMPLE = ["sample", "input=in", "method=flat"]
@@ -45,7 +46,8 @@ def as_released(folder):
     """Turn an output into what 0.3.0 wrote: no record of files, no checksums, and no newer settings."""
     shutil.rmtree(folder / ".unmask")
     settings = json.loads((folder / "run.json").read_text())
-    (folder / "run.json").write_text(json.dumps({k: v for k, v in settings.items() if k != "image_format"}))
+    newer = ("image_format", "weights_sum")
+    (folder / "run.json").write_text(json.dumps({k: v for k, v in settings.items() if k not in newer}))
     lines = [
         {key: x[key] for key in ("input", "name", "status", "faces")} for x in read_records(folder / "results.jsonl")
     ]
@@ -144,6 +146,15 @@ def test_resuming_does_a_changed_photo_again_and_drops_one_that_is_gone(released
     assert main([*SAMPLE, "output=out", "resume=true"]) == 0 and list(statuses()) == ["a.png", "b.png"]
     assert (read_pixels("out/images/b.png") == 7).all() and not list(Path("out").rglob("c.*"))
     assert Path("out/images/a.png").stat().st_mtime_ns == kept
+
+
+def test_resuming_refuses_weights_that_have_changed_in_place(capsys):
+    command, statuses = ["sample", "input=in", "method.weights=model", "output=out", "resume=true"], []
+    for seed in (0, 0, 1):
+        torch.manual_seed(seed)
+        Generator(64, (16, 16, 16), (16, 16)).save_pretrained("model", overwrite=True)
+        statuses.append(main(command))
+    assert statuses == [0, 0, 2] and "weights_sum was" in capsys.readouterr().err
 
 
 def test_resuming_notices_a_changed_mask():

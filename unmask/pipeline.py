@@ -100,6 +100,7 @@ class Unmasker(Pushable):
             raise UnmaskError(f"grow must lie between 0 and 1, a fraction of the face's size, not {grow}")
         self.inpainter, self.analyser, self.grow, self.min_face = inpainter, analyser, grow, min_face
         inpainter.set_expression(expression)
+        self.weights_sum = inpainter.weights_sum()  # before `prepare` rounds them for this device
         inpainter.prepare(analyser.runtime)
 
     @classmethod

@@ -17,7 +17,7 @@ def run(cfg: DictConfig) -> int:
     unmasker = Unmasker(instantiate(cfg.method), build_analyser(cfg), cfg.grow, cfg.min_face, cfg.expression)
     # Each kind of device draws other noise from the same seed.
     noise = {"device": unmasker.analyser.runtime.device.type} if unmasker.inpainter.is_random else {}
-    options = folder_options(cfg, **noise)
+    options = folder_options(cfg, weights_sum=unmasker.weights_sum, **noise)
     summary = unmask_folder(unmasker, cfg.input, cfg.output, cfg.masks, cfg.seed, options, cfg.samples, cfg.format)
     if Shards().is_main:
         records = read_records(Path(cfg.output, RESULTS))

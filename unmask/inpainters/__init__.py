@@ -1,5 +1,6 @@
 """Ways to fill a hole in a face. Each is named by a file in conf/method/, for the command line and Python alike."""
 
+import inspect
 import pkgutil
 from typing import Any
 
@@ -19,4 +20,9 @@ def load_inpainter(method: str, **options: Any) -> Inpainter:
         raise UnmaskError(f"there is no method {method}; choose from {', '.join(files)}")
     settings = yaml.safe_load(files[method].read_bytes())
     # Hydra's `instantiate` is slow to import, and would run a `_target_` among a saved Unmasker's options.
-    return pkgutil.resolve_name(settings.pop("_target_"))(**settings | options)
+    kind = pkgutil.resolve_name(settings.pop("_target_"))
+    try:
+        inspect.signature(kind).bind(**settings | options)
+    except TypeError as error:
+        raise UnmaskError(f"the method {method} {error}") from None
+    return kind(**settings | options)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from data_synth.landmarks import Points
 from unmask.devices import Runtime
@@ -25,6 +25,11 @@ class Inpainter:
     def models(self) -> dict[str, Any]:
         """Its models as they are stored, under the names of their settings, for `Unmasker.save_pretrained`."""
         return {}
+
+    def weights_sum(self) -> str:
+        """Tells its networks' weights from others, so that a resumed run does not mix the faces of two models."""
+        networks = (x for x in vars(self).values() if isinstance(x, nn.Module))
+        return f"{sum(x.detach().cpu().double().sum().item() for net in networks for x in net.parameters()):.9g}"
 
     def set_expression(self, expression: str) -> None:
         """Choose the mouth that is drawn."""

@@ -16,7 +16,7 @@ FORMAT = 1
 SETTINGS = "run.json"
 # Settings that older runs did not record: what they were then, and those that cannot be known.
 IMPLIED = {"image_format": "png", "expression": "auto", "method.detail": True}
-UNKNOWN = ("device", "checksum of the input")
+UNKNOWN = ("device", "checksum of the input", "weights_sum")
 
 
 @dataclass(frozen=True)

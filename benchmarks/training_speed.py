@@ -30,7 +30,7 @@ def train(trainer, batches, steps: int) -> None:
 def main(root: Path, scratch: Path) -> None:
     keep_freed_memory()  # as the command does; the plain step gets it too
     print("| Recipe | Images/s | Plain | Ratio | Time on data | Examples/s a core |\n|---|---|---|---|---|---|")
-    for name in ("gan", "coarse", "segmenter", "detector"):
+    for name in ("gan", "two-stage", "coarse", "segmenter", "detector"):
         speeds = []
         for settings in (PLAIN, []):
             cfg = compose_config("train", [f"experiment={name}", f"data.root={root}", f"output={scratch}", *settings])

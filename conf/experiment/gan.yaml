@@ -18,7 +18,7 @@ task:
     blocks: [4, 8]
   window: [0.625, 0.5]
   refine_every: 2
-  predicted_fraction: 0.2
+  predicted_fraction: 0.4
   draft_share: 0.1
   variety: 0.45
   losses:

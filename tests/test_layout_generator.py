@@ -6,6 +6,7 @@ from torch.nn import functional as F
 from unmask import Unmasker, UnmaskError
 from unmask.faces.frame import Frame
 from unmask.networks.blocks import enlarge, max_halve
+from unmask.networks.coarse import Draft
 from unmask.networks.detail import DetailNetwork, halve
 from unmask.networks.generator import Generator
 from unmask.networks.layout_generator import LayoutGenerator
@@ -109,6 +110,15 @@ def test_pruning_away_copied_channels_keeps_the_features():
     expected = wide(images)[:, kept[-1]]
     assert sorted((kept[-1] % 4).tolist()) == [0, 1, 2, 3]
     assert F.mse_loss(fitted(images), expected) < 1e-3 * expected.var()
+
+
+@torch.no_grad()
+def test_parted_lips_are_chosen_only_with_a_draft():
+    generator, known, holes = LayoutGenerator(**SMALL), torch.rand(1, 3, 64, 64), torch.zeros(1, 1, 64, 64)
+    generator.layout.expression[-1].bias.copy_(torch.tensor([0, 100, 200]))
+    for draft, expected in ((None, Expression.SMILE), (Draft(known[..., ::2, ::2], torch.ones(1)), Expression.PARTED)):
+        chosen, given = (generator.structure(known, holes, draft, x) for x in (None, torch.tensor([expected])))
+        assert torch.equal(chosen.parts, given.parts)
 
 
 def test_the_shipped_generator_draws_the_expression_asked_for(faces, masked):

@@ -45,11 +45,16 @@ class LayoutHead(nn.Module):
         self.to_quarter, self.from_pixels = upsample(fine, fine // 2), conv(4, fine // 2, 4, 4)
         self.head = conv(fine // 2, len(Part), gain=0.3)
 
-    def forward(self, pixels: Tensor, features: Features, expression: Tensor | None) -> tuple[Tensor, Tensor]:
-        """Logits of the expression, and of the layout with the given one, or the likelier of neutral and smile."""
+    def forward(
+        self, pixels: Tensor, features: Features, expression: Tensor | None, drafted: bool = False
+    ) -> tuple[Tensor, Tensor]:
+        """Logits of the expression, and of the layout with the given one or the likeliest.
+
+        Parted lips are the average mouth, so they are chosen only where a draft may show them.
+        """
         logits = self.expression(features.middle).float()
         if expression is None:
-            expression = logits[:, : Expression.PARTED].argmax(1)
+            expression = (logits if drafted else logits[:, : Expression.PARTED]).argmax(1)
         widths = [features.middle.shape[1]] * 2 + [features.fine.shape[1]] * 4
         styles = self.styles(expression).to(features.fine.dtype)[..., None, None].split(widths, 1)
         x = features.fine + self.to_fine(self.middle(features.middle, *styles[:2]))
@@ -106,7 +111,8 @@ class LayoutGenerator(CoarseToFine):
         """Stage one, from images that are 0 in their holes."""
         coarse, features = self.first_stage(known, holes, draft)
         features = Features(*map(unit_rms, features))
-        return Structure(coarse.float(), features, *self.layout(torch.cat([known, holes], 1), features, expression))
+        logits = self.layout(torch.cat([known, holes], 1), features, expression, drafted=draft is not None)
+        return Structure(coarse.float(), features, *logits)
 
     def render(
         self,

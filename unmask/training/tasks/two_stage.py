@@ -8,13 +8,14 @@ from torch.nn import functional as F
 
 from unmask.conventions import to_signed
 from unmask.errors import UnmaskError
+from unmask.networks.blocks import enlarge
 from unmask.networks.coarse import Draft
 from unmask.training.data.batch_augment import BatchRng
 from unmask.training.losses.fill import Fill, View
 from unmask.training.task import Batch
 from unmask.training.tasks.inpainting import Inpainting
 
-DRAFT_SIGMAS = (0.25, 2.5)
+DRAFT_SIGMAS = (0.08, 1.5)
 
 
 class TwoStage(Inpainting):
@@ -45,8 +46,11 @@ class TwoStage(Inpainting):
 
 
 def draft_of(truth: Tensor, batch: Batch) -> Draft:
-    """Even an absent draft goes through its layer, since DDP refuses parameters that get no gradient."""
-    return Draft(F.avg_pool2d(truth, 2) + batch["draft_noise"].permute(0, 3, 1, 2), batch["sigma"])
+    """A draft has a prior's detail, a quarter of the frame's.
+
+    Even an absent one goes through its layer, since DDP refuses parameters that get no gradient.
+    """
+    return Draft(enlarge(F.avg_pool2d(truth, 4)) + batch["draft_noise"].permute(0, 3, 1, 2), batch["sigma"])
 
 
 def coarse_view(truth: Tensor, coarse: Tensor, batch: Batch) -> View:

@@ -23,6 +23,10 @@ class Network(nn.Module):
     def forward(self, images, holes):
         return self.layers(torch.cat([images, holes], 1))
 
+class Critic(nn.Conv2d):
+    def __init__(self, kernel):
+        super().__init__(3, 1, kernel)
+
 class Smoothness(nn.Module):
     def forward(self, fill):
         return fill.result.diff().abs().mean()
@@ -59,6 +63,14 @@ def test_it_trains_is_stored_without_code_and_fills(train, tmp_path, masked, cap
 def test_a_weight_without_a_loss_or_a_loss_without_a_weight_is_refused(train, setting, capsys):
     assert train("output=run", setting) == 2
     assert setting.partition("=")[0].rpartition(".")[2] in capsys.readouterr().err
+
+
+def test_another_class_gets_its_own_arguments_and_no_others(train):
+    key = "task.losses.adversarial"
+    assert (
+        train("output=run", f"{key}.discriminator={{_target_: theirs.Critic, kernel: 5}}", f"{key}.inputs=[pixels]")
+        == 0
+    )
 
 
 def test_no_loss_sees_what_lies_outside_the_photo():

@@ -122,10 +122,11 @@ def _compose_job(command: str, settings: Sequence[_Setting], search: list[str]) 
     overrides = [setting.override for setting in settings]
     if command == "train" and "resume=true" in overrides:  # the stored recipe may have keys that today's lacks
         overrides = [x.override if x.is_group else re.sub(r"^\+*(?=\w)", "++", x.override) for x in settings]
-    cfg = compose(command, search + overrides)
     # A group that the command does not have can still be appended, as in `report +method=gan`.
     chosen = [setting.override for setting in settings if setting.is_group and not setting.override.startswith("+")]
     defaults = compose(command, search + chosen)
+    emptied = [f"{setting.key}=null" for setting in settings if _names_another_class(setting, defaults)]
+    cfg = compose(command, search + emptied + overrides)
     for setting in settings:
         default = OmegaConf.select(defaults, setting.key, throw_on_resolution_failure=False)
         if isinstance(path := setting.path, str) and isinstance(default, int | float):
@@ -137,6 +138,13 @@ def _compose_job(command: str, settings: Sequence[_Setting], search: list[str]) 
         _require_same_kind(setting.key, default, OmegaConf.select(cfg, setting.key, throw_on_resolution_failure=False))
     refuse_unread(command, cfg, defaults)
     return Job(cfg, " ".join(s.override if s.path is None else f"{s.key}={s.path}" for s in settings), settings)
+
+
+def _names_another_class(setting: _Setting, defaults: DictConfig) -> bool:
+    """Hydra merges mappings, which would hand it the arguments of the class that it replaces, and refuse its own."""
+    value = OverridesParser.create().parse_override(setting.override).value()
+    default = OmegaConf.select(defaults, f"{setting.key}._target_", throw_on_resolution_failure=False)
+    return isinstance(value, dict) and default is not None and value.get("_target_", default) != default
 
 
 def _require_same_kind(key: str, default: object, value: object) -> None:

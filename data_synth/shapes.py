@@ -38,6 +38,7 @@ CUTS = {
 }
 STYLES = tuple(CUTS)
 WEARS = ("proper", "under_nose", "chin")
+PROFILE_TURNS = (24, 34)  # the `head_turn` at which the nose starts to break the far cheek's outline, and a profile's
 
 
 @dataclass(frozen=True)
@@ -92,15 +93,19 @@ def _straps(jaw: Points, corners: Points, outward: float, headband: bool, rng: n
 def fit_shape(face: Points, style: str, wear: str, rng: np.random.Generator) -> Shape:
     """Draw one mask's shape for (68, 2) landmarks in upright units."""
     cut = CUTS[style]
-    turn = np.sin(np.radians(head_turn(face)))
+    degrees = head_turn(face)
+    turn, profile = np.sin(np.radians(degrees)), float(np.interp(abs(degrees), PROFILE_TURNS, (0, 1)))
+    ahead = np.array([np.sign(turn) * profile, 0])
     slipped = {"proper": 0.0, "under_nose": 1.0, "chin": 2.3}[wear]
-    drop = rng.uniform(*cut.drop) + 0.05 * slipped
-    ridge = _ridge(face, wear, np.array([1.4 * turn * rng.uniform(*cut.bulge), 0]), drop, rng)
+    drop = rng.uniform(*cut.drop) + 0.05 * slipped + 0.04 * profile
+    ridge = _ridge(face, wear, (1.4 * turn * rng.uniform(*cut.bulge), 0) + 0.03 * ahead, drop, rng)
     width, sag, headband = rng.uniform(*cut.width), rng.uniform(*cut.sag), rng.random() < cut.headband
     first = rng.uniform(*cut.side_top) + slipped
     last = max(rng.uniform(*cut.side_bottom) + 0.4 * slipped, first + 0.7)
 
     edges, body, straps = [], [ridge[1:]], []
+    if profile:  # the lips and the ball of the chin are now part of the outline, and no landmark is on the latter
+        body += [face[[CHIN]] + 0.13 * ahead + (0, 0.01), face[[LOWER_LIP]][: wear != "chin"] + 0.06 * ahead]
     for outward, jaw in ((-1.0, face[JAW][:9]), (1.0, face[JAW][:7:-1])):
         facing = -outward * turn  # positive on the cheek turned to the camera
         # The near cheek shows between mask and ear; on the far one the mask wraps out of sight.
@@ -108,6 +113,8 @@ def fit_shape(face: Points, style: str, wear: str, rng: np.random.Generator) -> 
         side = np.array([along(jaw, at) for at in np.linspace(first + rng.normal(0, 0.15), last, 3)])
         side[:, 0] = face[CHIN, 0] + reach * (side[:, 0] - face[CHIN, 0])
         side[:, 0] += outward * rng.uniform(0, 0.03)
+        if facing < 0:  # in profile the far corner is hidden behind the ridge
+            side += profile * (ridge[0] + 0.03 * ahead + (0, 0.04) - side) * (side[:, 1:] < ridge[0, 1] + 0.12)
         under = np.array([along(jaw, at) for at in np.linspace(last, 8, 4)[1:3]])
         under += np.outer([0.55, 0.9], (0.15 * outward * drop, drop))
         if style == "gaiter":

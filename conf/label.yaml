@@ -14,6 +14,7 @@ data:                 # bare faces for the teacher to learn on, as in `unmask tr
 teacher:
   size: 280           # a multiple of 14
   examples: 480
+  segmenter_weights: null  # shipped, or a model folder: a second opinion, for another round of self-training
 device: auto
 seed: 0
 output: null          # gets images/ and masks/; null makes a new folder under outputs/

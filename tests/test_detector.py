@@ -9,7 +9,8 @@ from unmask.cli import main
 from unmask.faces.detector import TILE, TILE_MARGIN, Detector
 from unmask.faces.face import WITH_MASK, WITHOUT_MASK, Face
 from unmask.io.images import write_png
-from unmask.training.data.scenes import BOX_AND_POINTS, Scenes, Target
+from unmask.training.data.scene_sources import BOX_AND_POINTS, Target
+from unmask.training.data.scenes import Scenes
 
 
 @pytest.fixture(scope="module")

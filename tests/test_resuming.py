@@ -114,6 +114,7 @@ OLD_TASKS = {
     "prior": {},
     "segmenter": {},
 }
+NEWER_HEADS = ["~task.model.knows_roll", "~task.model.knows_occluders", "~task.weights.roll", "~task.weights.front"]
 
 
 def as_format_1(state, task):
@@ -139,7 +140,8 @@ def as_format_1(state, task):
 
 @pytest.mark.parametrize("name", OLD_TASKS)
 def test_a_run_of_format_1_goes_on_as_todays_recipe_does(train, name):
-    assert train(name, "output=whole") == train(name, "output=out", "trainer.stop_after=2") == 0
+    then = NEWER_HEADS if name == "segmenter" else []
+    assert train(name, "output=whole", *then) == train(name, "output=out", "trainer.stop_after=2", *then) == 0
     edit_checkpoint(lambda state: as_format_1(state, OLD_TASKS[name]))
     shutil.rmtree("out/.unmask")
     typed = [f"task.{key}={value}" for key, value in OLD_TASKS[name].items()] + ["output=out", "resume=true"]

@@ -6,12 +6,12 @@ import pytest
 from unmask.errors import UnmaskError
 from unmask.faces.skin import skin_tone
 from unmask.io.images import write_png
+from unmask.training.data.drawn_masks import DrawnMasks
 from unmask.training.data.face_cache import TrainingFace
 from unmask.training.data.faces import FaceSet, load_faces
 from unmask.training.data.holed_faces import HoledFaces
 from unmask.training.data.landmark_tables import read_landmark_tables
 from unmask.training.task import Stream, batch_numbers
-from unmask.training.tasks.segmentation import DrawnMasks
 from unmask.training.teacher import snap_to_edges
 
 

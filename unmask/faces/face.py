@@ -5,11 +5,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from data_synth.landmarks import Points, five_points
+from data_synth.landmarks import Points, five_points, upright_axes
 from unmask.conventions import Pixels
 
 LABELS = ("with_mask", "without_mask", "mask_weared_incorrect")
 WITH_MASK, WITHOUT_MASK, WORN_WRONGLY = LABELS
+UPRIGHT_POINTS = np.array([(0.28, 0.38), (0.72, 0.38), (0.5, 0.58), (0.33, 0.75), (0.67, 0.75)])  # in a box of side 1
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,17 @@ class Face:
     @classmethod
     def around(cls, landmarks: Points) -> Face:
         """The face as a detector would give it, from forehead to chin."""
-        (left, top), (right, bottom) = landmarks.min(0), landmarks.max(0)
-        return cls(np.array([left, top - 0.2 * (bottom - top), right, bottom]), five_points(landmarks))
+        five = five_points(landmarks)
+        axes = upright_axes(five)
+        low, high = (landmarks @ axes.T).min(0), (landmarks @ axes.T).max(0)
+        low[1] -= 0.2 * (high[1] - low[1])
+        centre, half = (low + high) / 2 @ axes, np.sqrt(((high - low) / 2) ** 2 @ axes**2)  # of the turned ellipse
+        return cls(np.r_[centre - half, centre + half], five)
+
+    @classmethod
+    def upright(cls, box: Points) -> Face:
+        """A face of which only the box is known."""
+        return cls(box, box[:2] + UPRIGHT_POINTS * (box[2:] - box[:2]))
 
     def record(self) -> dict[str, Any]:
         box, points = (x.astype(float).round(1).tolist() for x in (self.box, self.points))

@@ -77,7 +77,7 @@ class FaceAnalyser:
             frames = [Frame.of_detection(face) for _, face in batch]
             crops = [frame.crop(pixels, size) for frame, (pixels, _) in zip(frames, batch, strict=True)]
             with self.runtime.inference():
-                logits, landmarks, wear, sticker = self.segmenter(self.runtime.images(crops))
+                logits, landmarks, wear, sticker, *_ = self.segmenter(self.runtime.images(crops))
             outputs = (x.cpu().numpy() for x in (logits[:, 0].sigmoid(), landmarks, wear.softmax(1), sticker.sigmoid()))
             for (pixels, _), frame, probability, points, probabilities, pasted in zip(
                 batch, frames, *outputs, strict=True

@@ -15,7 +15,7 @@ from unmask.reports.writers import write_text
 FORMAT = 1
 SETTINGS = "run.json"
 # Settings that older runs did not record: what they were then, and those that cannot be known.
-IMPLIED = {"image_format": "png", "expression": "auto", "method.detail": True}
+IMPLIED = {"image_format": "png", "expression": "auto", "method.detail": True, "teacher.segmenter_weights": None}
 UNKNOWN = ("device", "checksum of the input", "weights_sum")
 
 

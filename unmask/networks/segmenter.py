@@ -1,7 +1,8 @@
 """The segmenter: from one crop, the mask's outline, the 68 landmarks under it and how it is worn."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -10,22 +11,33 @@ from torch.nn import functional as F
 from unmask.io.stored import StoredNetwork
 from unmask.networks.trunk import ResNetTrunk, conv_norm
 
+NO_FACE = 4  # the class of `roll` after the four quarter turns
+
 
 class Segmented(NamedTuple):
     mask: Tensor  # (N, 1, S, S) logits
     landmarks: Tensor  # (N, 68, 2) in the crop's pixels
     wear: Tensor  # (N, 3) logits over LABELS
     sticker: Tensor  # (N,) logits that the mask was pasted on
+    roll: Tensor  # (N, 5) logits over the face's clockwise quarter turns, and NO_FACE
+    front: Tensor  # (N, 1, S, S) logits of what lies over or beside a mask: glasses, hands, ears
 
 
 class Segmenter(StoredNetwork):
     shipped = "segmenter"
 
     def __init__(
-        self, size: int = 128, width: int = 64, blocks: Sequence[int] = (1, 2, 1), knows_stickers: bool = False
+        self,
+        size: int = 128,
+        width: int = 64,
+        blocks: Sequence[int] = (1, 2, 1),
+        knows_stickers: bool = False,
+        knows_roll: bool = False,
+        knows_occluders: bool = False,
     ) -> None:
-        """With `knows_stickers` it also tells a pasted mask from a worn one."""
-        super().__init__(size=size, width=width, blocks=blocks, knows_stickers=knows_stickers)
+        """Without the head that each `knows_` adds, every mask is worn, every face upright, and nothing in front."""
+        heads = {"knows_stickers": knows_stickers, "knows_roll": knows_roll, "knows_occluders": knows_occluders}
+        super().__init__(size=size, width=width, blocks=blocks, **heads)
         self.size = size
         self.trunk = ResNetTrunk(width, blocks)
         self.context = nn.Sequential(conv_norm(4 * width, 2 * width), conv_norm(2 * width, 2 * width, dilation=2))
@@ -36,6 +48,16 @@ class Segmenter(StoredNetwork):
         self.heatmaps = nn.Conv2d(2 * width, 68, 1)
         self.wear = nn.Linear(2 * width, 3)
         self.sticker = nn.Linear(2 * width, 1) if knows_stickers else None
+        self.roll = nn.Linear(8 * width, NO_FACE + 1) if knows_roll else None
+        self.front = nn.Sequential(nn.Conv2d(width, 16, 3, padding=1), nn.PixelShuffle(4)) if knows_occluders else None
+
+    def start_from(self, source: str | Path | None) -> Self:
+        """The stored segmenter, with those of this one's heads that it lacks."""
+        stored = self.from_pretrained(source)
+        added = {key: True for key in ("knows_roll", "knows_occluders") if self.config[key]}
+        grown = type(self)(**stored.config | added)
+        grown.load_state_dict(stored.state_dict(), strict=False)
+        return grown
 
     def forward(self, images: Tensor) -> Segmented:
         fine, middle, deep = self.trunk(images)
@@ -48,6 +70,12 @@ class Segmenter(StoredNetwork):
         landmarks = torch.stack([(heat.sum(2) * centres).sum(2), (heat.sum(3) * centres).sum(2)], 2)
         # Only the centre votes: the margin may hold a neighbour's mask.
         margin = deep.shape[-1] // 4
-        centre = deep[..., margin:-margin, margin:-margin].mean((2, 3))
+        inner = deep[..., margin:-margin, margin:-margin]
+        centre, mask = inner.mean((2, 3)), self.mask(fine).float()
         sticker = self.sticker(centre)[:, 0] if self.sticker else centre.new_full((len(centre),), -torch.inf)
-        return Segmented(self.mask(fine).float(), landmarks, self.wear(centre).float(), sticker.float())
+        if self.roll:
+            roll = self.roll(F.adaptive_avg_pool2d(inner, 2).flatten(1))
+        else:
+            roll = F.pad(centre.new_zeros(len(centre), 1), (0, NO_FACE), value=-torch.inf)
+        front = self.front(fine).float() if self.front else torch.full_like(mask, -torch.inf)
+        return Segmented(mask, landmarks, self.wear(centre).float(), sticker.float(), roll.float(), front)

@@ -1,5 +1,7 @@
 """Outlines of real masks, from a linear head on frozen DINOv2 features that has seen only drawn ones."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 import torch
@@ -11,12 +13,15 @@ from unmask.conventions import Mask, Pixels
 from unmask.devices import Runtime
 from unmask.io.registry import fetch
 from unmask.networks.dinov2 import load_dinov2
+from unmask.networks.segmenter import Segmenter
 from unmask.networks.trunk import GAIN, OFFSET
 from unmask.parallel import prefetch_map
 from unmask.training.task import Examples, Stream
 
 CELLS = 2  # outputs along each side of a 14 px patch
 BATCH = 8
+
+Outliner = Callable[[list[Pixels]], np.ndarray]
 
 
 class Teacher:
@@ -56,6 +61,20 @@ class Teacher:
                 GAIN * images + OFFSET, [7, 11], norm=True, intermediates_only=True
             )
         return torch.cat(layers, 1).to(self.runtime.dtype).contiguous(memory_format=torch.channels_last)
+
+
+def with_segmenter(teacher: Outliner, segmenter: Segmenter, runtime: Runtime) -> Outliner:
+    """The mean of two opinions, which err in different places."""
+    segmenter, size = runtime.prepare(segmenter), segmenter.size + 16  # the crops have a margin
+
+    def outline(crops: list[Pixels]) -> np.ndarray:
+        with runtime.inference():
+            logits = segmenter(runtime.images([cv2.resize(crop, (size, size)) for crop in crops])).mask
+        # Straps are opened away, since `snap_to_edges` looks for one solid shape.
+        body = F.max_pool2d(-F.max_pool2d(-logits, 5, 1, 2), 5, 1, 2)
+        return (teacher(crops) + F.interpolate(body, len(crops[0]), mode="bilinear").sigmoid()[:, 0].cpu().numpy()) / 2
+
+    return outline
 
 
 def snap_to_edges(crop: Pixels, probability: np.ndarray) -> Mask | None:

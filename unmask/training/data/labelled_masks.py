@@ -17,13 +17,12 @@ from unmask.faces.face import WITH_MASK, WITHOUT_MASK, Face, FaceFinder
 from unmask.faces.frame import Frame
 from unmask.io.images import read_pixels, write_png
 from unmask.io.ownership import record
-from unmask.training.teacher import BATCH, Teacher, snap_to_edges
+from unmask.training.teacher import BATCH, Outliner, snap_to_edges
 
 CROP_SIZE = 160
 MARGIN = 1.15  # of the segmenter's frame, to leave room for jitter
 SMALLEST_FACE = {WITH_MASK: 32, None: 32}  # pixels; the rarer classes are kept from 20
 UNFINISHED = "unfinished"  # an empty file, so that training does not take half a run for a whole one
-UPRIGHT = np.array([(0, 0), (1, 0), (0.5, 0.5), (0, 1), (1, 1)])
 log = logging.getLogger(__name__)
 
 
@@ -38,7 +37,7 @@ def _crops(photos: Sequence[Path | LabelledPhoto], find: FaceFinder) -> Iterator
         if isinstance(photo, Path):
             faces = [replace(face, label=None) for face in find([pixels])[0]]
         else:
-            faces = [Face(box, UPRIGHT, 1, label) for box, label in zip(photo.boxes, photo.labels, strict=True)]
+            faces = [replace(Face.upright(box), label=x) for box, x in zip(photo.boxes, photo.labels, strict=True)]
         for index, face in enumerate(faces):
             if face.size >= SMALLEST_FACE.get(face.label, 20):
                 frame = Frame.of_detection(face)
@@ -47,7 +46,7 @@ def _crops(photos: Sequence[Path | LabelledPhoto], find: FaceFinder) -> Iterator
 
 
 def label_photos(
-    photos: Sequence[Path | LabelledPhoto], find: FaceFinder, teacher: Teacher, output: Path
+    photos: Sequence[Path | LabelledPhoto], find: FaceFinder, teacher: Outliner, output: Path
 ) -> Counter[str]:
     """Write the images/LABEL/NAME.png and masks/LABEL/NAME.png that are missing. Unsure faces are only counted."""
     done = {path.stem: path.parent.name for path in output.glob("masks/*/[!.]*.png")}

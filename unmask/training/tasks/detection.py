@@ -1,7 +1,6 @@
 """Training the detector: cells near a face's centre propose it, and score themselves by how well they do."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,96 +9,57 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torchvision.utils import draw_bounding_boxes
 
-from unmask.annotations import held_out, read_labels
-from unmask.conventions import to_signed
+from unmask.conventions import BLANK, to_signed
 from unmask.errors import UnmaskError
-from unmask.faces.face import Face
-from unmask.io.files import find_images
-from unmask.io.results import read_records
+from unmask.faces.face import WORN_WRONGLY
 from unmask.networks.detector import STRIDE, DetectorNetwork, decode
 from unmask.training.data.batch_augment import BatchRng, relight
+from unmask.training.data.batch_views import Views, soften
 from unmask.training.data.faces import load_faces
-from unmask.training.data.scenes import (
-    BOX,
-    BOX_AND_POINTS,
-    IGNORED,
-    NO_LABEL,
-    SURE,
-    Photos,
-    Portraits,
-    Scenes,
-    Source,
-    Target,
-    clutter,
-)
+from unmask.training.data.labelled_scenes import backgrounds, labelled_scenes, model_labelled, split_fold
+from unmask.training.data.scene_sources import BOX, BOX_AND_POINTS, IGNORED, Photos, Portraits, Source, clutter
+from unmask.training.data.scenes import LEAST_VISIBLE, MIRRORED_POINTS, NO_LABEL, Scenes
 from unmask.training.task import Batch, Task, check_weights
 
 TYPICAL_WEIGHT = 8  # of a scene's positive cells; a constant, so that a batch can be split
 SOURCES = {"portraits", "scenes", "photos", "backgrounds", "clutter"}
-Labelled = list[tuple[Path, list[Target]]]
+SLACK = 0.06  # of a face's size: how far its points may lie from those of an upright face, where it has none
 
 
-def examples(data: Mapping[str, Any], size: int, shares: Mapping[str, float]) -> tuple[Scenes, Scenes]:
-    """`data.root` holds portraits; the other sources are optional, and so is it beside `scenes_root`."""
+def examples(
+    data: Mapping[str, Any], size: int, shares: Mapping[str, float], folds: int = 20, fold: int | None = 0
+) -> tuple[Scenes, Scenes]:
+    """`data.root` holds portraits; the other sources are optional, and so is it beside `scenes_root`.
+
+    One `fold` of the scenes validates.
+    """
     if unknown := shares.keys() - SOURCES:
         raise UnmaskError(f"examples.shares has no source {min(unknown)}; they are {', '.join(sorted(SOURCES))}")
     sources: dict[str, tuple[Source, Source]] = {}
-    length = 0
+    length, rare = 0, []
     if data["root"]:
         options = {key: data[key] for key in ("root", "validation_share", "landmarker", "cache_dir")}
         training, validation = load_faces(size=256, **options)
         sources["portraits"], length = (Portraits(training), Portraits(validation)), len(training)
-    backgrounds = find_images(Path(data["backgrounds_root"])).values() if data["backgrounds_root"] else []
-    for name, photos, zoom in (
-        ("scenes", _labelled(data), (0.75, 2.0)),
-        ("photos", _model_labelled(data), (0.25, 1.5)),
-        ("backgrounds", [(path, list[Target]()) for path in backgrounds], (0.3, 1.6)),
+    for name, (kept, unseen), zoom in (
+        ("scenes", split_fold(labelled_scenes(data), folds, fold), (0.7, 2.0)),
+        ("photos", split_fold(model_labelled(data), 20, 0), (0.25, 1.5)),
+        ("backgrounds", split_fold(backgrounds(data), 20, 0), (0.3, 1.6)),
     ):
-        if photos:
-            kept = [photo for index, photo in enumerate(photos) if index % 20] or photos
-            sources[name], length = (Photos(kept, zoom), Photos(photos[::20], zoom)), length + len(kept)
+        if kept:
+            sources[name], length = (Photos(kept, zoom), Photos(unseen, zoom)), length + len(kept)
+            rare += [x for x in kept if shares[name] and any(y.face.label == WORN_WRONGLY for y in x[1])]
     if not set(sources) - {"backgrounds"}:
         raise UnmaskError("the detector needs data.root=, data.scenes_root= or both")
+    heads = [sources[name][0] for name in ("portraits", "scenes") if name in sources and shares[name]]
+    heads += [Photos(rare, (1, 1))] if rare else []
     sources["clutter"] = clutter, clutter
     probabilities = np.array([shares[name] for name in sources], float)
     first, second = (
-        Scenes(part, (probabilities / probabilities.sum()).tolist(), size, length)
-        for part in zip(*sources.values(), strict=True)
+        Scenes(part, (probabilities / probabilities.sum()).tolist(), size, length, pasted)
+        for part, pasted in zip(zip(*sources.values(), strict=True), (heads, []), strict=True)
     )
     return first, second
-
-
-def _labelled(data: Mapping[str, Any]) -> Labelled:
-    if not data["scenes_root"]:
-        return []
-    photos = read_labels(
-        Path(data["scenes_root"]), data["labels"] and Path(data["labels"]), data["classes"], skip_unreadable=True
-    )
-    found = []
-    for photo in held_out(photos, data["held_out"])[0]:
-        faces = (Face(box, np.zeros((5, 2)), 1, label) for box, label in zip(photo.boxes, photo.labels, strict=True))
-        found.append((photo.path, [Target(face, BOX) for face in faces]))
-    return found
-
-
-def _model_labelled(data: Mapping[str, Any]) -> Labelled:
-    """Photos with the results.jsonl that `unmask detect` wrote for them at a low threshold."""
-    if not data["photos_root"]:
-        return []
-    if not data["detections_path"]:
-        raise UnmaskError("data.photos_root= needs data.detections_path=, the results.jsonl of `unmask detect`")
-    found = []
-    for record in read_records(Path(data["detections_path"])):
-        faces = [Face(np.array(x["box"]), np.array(x["landmarks"]), x["score"], x["label"]) for x in record["faces"]]
-        sure = sum(face.score >= SURE for face in faces)
-        if sure and len(faces) <= 2 * sure + 1:  # many doubts mean a crowd, with faces missed outright
-            targets = [Target(face, BOX_AND_POINTS if face.score >= SURE else IGNORED) for face in faces]
-            found.append((Path(data["photos_root"], record["input"]), targets))
-    if missing := [path for path, _ in found if not path.is_file()]:
-        raise UnmaskError(
-            f"{data['detections_path']} names {len(missing):,} photos that are missing, such as {missing[0]}"
-        )
-    return found
 
 
 def assign(cells: Tensor, boxes: Tensor, kinds: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -128,14 +88,34 @@ def giou_loss(first: Tensor, second: Tensor) -> Tensor:
     return 1 - overlap / (union + 1e-7) + (hull - union) / (hull + 1e-7)
 
 
+def augment_scenes(batch: Batch, rng: BatchRng, turned: float) -> Batch:
+    """Another view of each scene, under other light; the fraction `turned` get quarter turns."""
+    size = batch["pixels"].shape[1]
+    views = Views.draw(size, rng, turned, 0.15, 0.02)
+    pixels = views.pictures(batch["pixels"].permute(0, 3, 1, 2).float() - BLANK).permute(0, 2, 3, 1) + BLANK
+    corners = views.points(batch["boxes"].unflatten(2, (2, 2)))
+    low, high = corners.amin(2), corners.amax(2)
+    visible = (high.clamp(0, size) - low.clamp(0, size)).prod(2) / (high - low).prod(2)
+    is_seen, boxes = visible > LEAST_VISIBLE, torch.cat([low, high], 2)
+    points = views.points(batch["points"])
+    swapped = torch.stack([points[:, :, index] for index in MIRRORED_POINTS], 2)
+    return batch | {
+        "pixels": soften(relight(pixels, rng, 0.7), rng, 1),
+        "boxes": torch.where(is_seen[..., None], boxes.clamp(0, size), boxes),
+        "points": torch.where(views.mirrored[:, None, None, None], swapped, points),
+        "kinds": torch.where(is_seen, batch["kinds"], batch["kinds"].clamp(max=IGNORED)),
+    }
+
+
 class Detection(Task):
-    def __init__(self, model: DetectorNetwork, weights: Mapping[str, float]) -> None:
+    def __init__(self, model: DetectorNetwork, weights: Mapping[str, float], turned: float = 0) -> None:
+        """The fraction `turned` of the examples lie on their side or upside down."""
         super().__init__()
         check_weights(weights, ["score", "box", "landmarks", "wear"])
-        self.model, self.weights = model, dict(weights)
+        self.model, self.weights, self.turned = model, dict(weights), turned
 
     def augment(self, batch: Batch, rng: BatchRng) -> Batch:
-        return batch | {"pixels": relight(batch["pixels"], rng, 0.7)}
+        return augment_scenes(batch, rng, self.turned)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         return self._losses(self.model(to_signed(batch["pixels"])), batch)
@@ -162,12 +142,17 @@ class Detection(Task):
         focal = F.binary_cross_entropy_with_logits(proposals.logit, quality, reduction="none")
         focal = focal * (proposals.logit.sigmoid() - quality).square()
         size = (boxes[..., 2:] - boxes[..., :2]).amax(-1)
-        point_loss = (proposals.points - points).abs().mean((-1, -2)) / size
-        wrong_class = F.cross_entropy(proposals.classes.mT, labels, ignore_index=NO_LABEL, reduction="none")
+        misses = (proposals.points - points) / size[..., None, None]
+        # A turn of the head moves all five sideways, so a face without points teaches only the way from eyes to mouth.
+        tilt = ((misses[..., 3:, :].mean(-2) - misses[..., :2, :].mean(-2)).abs() - SLACK).clamp(min=0).mean(-1)
+        point_loss = torch.where(kinds == BOX_AND_POINTS, misses.abs().mean((-1, -2)), 0.5 * tilt)
+        wrong_class = F.cross_entropy(
+            proposals.classes.mT, labels, ignore_index=NO_LABEL, reduction="none", label_smoothing=0.01
+        )
         terms = {
             "score": focal * torch.where(weight > 0, 1.5 * weight, counted.float()),
             "box": box_loss * weight,
-            "landmarks": point_loss * weight * (kinds == BOX_AND_POINTS),
+            "landmarks": point_loss * weight,
             "wear": wrong_class * weight,
         }
         return {name: self.weights.get(name, 1) * term.sum(1).mean() / TYPICAL_WEIGHT for name, term in terms.items()}

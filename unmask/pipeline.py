@@ -28,6 +28,7 @@ from unmask.networks.detector import DetectorNetwork
 from unmask.networks.segmenter import Segmenter
 
 UNMASKED, BARE, TOO_SMALL, NO_OUTLINE, OUTSIDE_MASK = "unmasked", "bare", "too_small", "no_outline", "outside_mask"
+UNSURE = "unsure"  # of which way is up, or that it is a face at all
 MOST_SAMPLES = 64
 
 
@@ -196,6 +197,9 @@ class Unmasker(Pushable):
             seems_bare = faces[index].label == WITHOUT_MASK
             if analysis.bare_probability > (0.1 if seems_bare else 0.5):
                 faces[index], outcomes[index] = faces[index] if seems_bare else analysis.relabel(faces[index]), BARE
+                continue
+            if not analysis.is_upright:
+                outcomes[index] = BARE if seems_bare else UNSURE
                 continue
             hole = predicted_hole(analysis, request.photo.pixels.shape, self.grow, self.inpainter.frame)
             if hole and seems_bare:

@@ -8,6 +8,8 @@ data:
   labels: null
   classes: null
   held_out: 0.2
+  photos_root: null
+  detections_path: null
   backgrounds_root: null  # pictures with no face
 
 task:
@@ -33,7 +35,7 @@ examples:
   _target_: unmask.training.tasks.segmentation.examples
   size: ${task.model.size}
   real_share: 0.27
-  scene_share: 0.1
+  scene_share: 0.13
   non_face_share: 0.04
   parser: null            # shipped finds the glasses, ears and hair of faces that have no parsing map
   folds: 5                # of the scenes that are not held out ...

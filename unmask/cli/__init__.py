@@ -28,6 +28,7 @@ COMMANDS = {
     "label": "label real photos of masks with a teacher model",
     "report": "score folders of results and write a report",
     "gain": "measure whether unmasking helps a face recogniser",
+    "fit_detector": "fit a classical baseline for detect on your own labels",
     "fit_niqe": "fit the Face-NIQE metric on your own faces",
 }
 
@@ -85,7 +86,7 @@ def keep_freed_memory() -> None:
 
 
 def _top_parser() -> argparse.ArgumentParser:
-    table = "\n".join(f"  {name:10}{summary}" for name, summary in COMMANDS.items())
+    table = "\n".join(f"  {name:14}{summary}" for name, summary in COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog="unmask",
         usage="unmask COMMAND [key=value ...]",

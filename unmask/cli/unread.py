@@ -13,6 +13,7 @@ type Condition = tuple[Callable[[DictConfig], object], str]
 _FACES: Condition = lambda cfg: cfg.faces, "with faces="
 _SCENES: Condition = lambda cfg: cfg.scenes_root, "with scenes_root="
 _SIZED: Condition = lambda cfg: "smallest_face" in cfg.detector, "by a detector that has it, such as detector=own"
+_VERIFIER: Condition = lambda cfg: cfg.model == "verifier", "with model=verifier"
 # Keys that a command reads only in some of its uses.
 READ_ONLY_IF: dict[str, dict[str, Condition]] = {
     "sample": {"grow": (lambda cfg: cfg.masks is None, "without masks=, since yours are used as they are")},
@@ -20,9 +21,15 @@ READ_ONLY_IF: dict[str, dict[str, Condition]] = {
     "gain": {"smallest_face": _SIZED},
     "detect": {
         "segmenter_weights": (
-            lambda cfg: not cfg.detector._target_.endswith("faces.detector.Detector"),
+            lambda cfg: not re.search(r"faces\.(detector|baselines)\.", cfg.detector._target_),
             "with a detector that does not tell how a mask is worn, such as detector=yunet",
         ),
+    },
+    "fit_detector": {
+        "rounds": (lambda cfg: cfg.model == "boosted", "with model=boosted"),
+        "c": (lambda cfg: cfg.model == "svm", "with model=svm"),
+        "ridge": _VERIFIER,
+        "detector_weights": _VERIFIER,
     },
     "report": {"true_masks": _FACES, "seed": _FACES},
     "label": {"classes": _SCENES, "held_out": _SCENES},

@@ -14,8 +14,10 @@ from unmask.conventions import BLANK, Pixels
 from unmask.devices import Runtime
 from unmask.errors import UnmaskError
 from unmask.faces.face import LABELS, Face
+from unmask.io.stored import StoredNetwork
 from unmask.networks.detector import SIDE_MULTIPLE, DetectorNetwork, decode
 
+SMALLEST_FACE = 12  # pixels, by default
 FINEST_FACE = 12  # pixels that the smallest face asked for is given on the first level
 ENLARGED_PIXELS = 640 * 480  # no picture is enlarged beyond this
 LARGEST_FACE = 110  # on one level; the boxes of much larger faces fall short
@@ -38,18 +40,20 @@ class _View:
 
 
 class Detector:
+    network_class: type[StoredNetwork] = DetectorNetwork
+
     def __init__(
         self,
         weights: str | Path | None = None,
         threshold: float = 0.5,
         runtime: Runtime | None = None,
-        smallest_face: float = FINEST_FACE,
+        smallest_face: float = SMALLEST_FACE,
     ) -> None:
         """Faces of `smallest_face` pixels are scaled to the size that the network is sure of."""
         if not smallest_face > 0:
             raise UnmaskError(f"smallest_face must be above 0, not {smallest_face}")
         self.threshold, self.smallest_face, self.runtime = threshold, smallest_face, runtime or Runtime()
-        self.network = self.runtime.prepare(DetectorNetwork.from_pretrained(weights))
+        self.network = self.runtime.prepare(self.network_class.from_pretrained(weights))
 
     def __call__(self, photos: list[Pixels]) -> list[list[Face]]:
         by_shape = defaultdict(list)
@@ -86,32 +90,29 @@ class Detector:
             scale, smallest = scale / LEVEL_STEP, int(0.7 * LARGEST_FACE / LEVEL_STEP)
 
     def _propose(self, views: list[_View], height: int, width: int) -> Iterator[np.ndarray]:
-        """Per view, rows of box (4), landmarks (10), class probabilities (3) and score, in the photo's pixels."""
+        """Each view's rows of `_proposals`, in the photo's pixels."""
         padded = [
             cv2.copyMakeBorder(
                 x, 0, height - x.shape[0], 0, width - x.shape[1], cv2.BORDER_CONSTANT, value=(BLANK,) * 3
             )
             for x in (view.pixels for view in views)
         ]
-        with self.runtime.inference():
-            raw = self.network(self.runtime.images(padded)).cpu()
-        cells = (raw[..., 0].sigmoid() >= self.threshold).nonzero()
-        proposals = decode(raw[tuple(cells.T)], cells[:, [2, 1]])
-        parts = [
-            proposals.boxes,
-            proposals.points.flatten(1),
-            proposals.classes.softmax(1),
-            proposals.logit.sigmoid()[:, None],
-        ]
-        table = torch.cat(parts, 1).numpy().astype(float)
-        for index, view in enumerate(views):
-            rows = table[cells[:, 0].numpy() == index]
+        for view, rows in zip(views, self._proposals(self.runtime.images(padded)), strict=True):
             rows[:, :14] += np.tile(view.origin, 7)
             centre, size = (rows[:, :2] + rows[:, 2:4]) / 2, (rows[:, 2:4] - rows[:, :2]).max(1)
             inside = ((centre >= view.core[:2]) & (centre < view.core[2:])).all(1)
             rows = rows[inside & (size >= view.sizes[0]) & (size <= view.sizes[1])]
             rows[:, :14] *= np.tile(view.scale, 7)
             yield rows[np.argsort(-rows[:, -1])[:MOST_PROPOSALS]]
+
+    def _proposals(self, images: torch.Tensor) -> list[np.ndarray]:
+        """Per picture, rows of box (4), landmarks (10), class probabilities (3) and score."""
+        with self.runtime.inference():
+            raw = self.network(images).cpu()
+        cells = (raw[..., 0].sigmoid() >= self.threshold).nonzero()
+        logit, classes, boxes, points = decode(raw[tuple(cells.T)], cells[:, [2, 1]])
+        table = torch.cat([boxes, points.flatten(1), classes.softmax(1), logit.sigmoid()[:, None]], 1).double().numpy()
+        return [table[cells[:, 0].numpy() == index] for index in range(len(images))]
 
 
 def _tiles(length: int) -> Iterator[tuple[int, float, float]]:

@@ -8,16 +8,19 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from data_synth.landmarks import Points, transform
+from data_synth.landmarks import Points, five_points, transform
 from unmask.conventions import Pixels
 from unmask.devices import Runtime
 from unmask.faces.detector import Detector
 from unmask.faces.face import LABELS, WITHOUT_MASK, Face, FaceFinder, main_face
 from unmask.faces.frame import Frame
-from unmask.networks.segmenter import Segmenter
+from unmask.networks.segmenter import NO_FACE, Segmenter
 
 BATCH = 16
 MISFRAMED = 0.12  # the fraction by which a box may fall short of the face
+MISTURNED = np.radians(20)  # between a frame and the landmarks found in it
+REREADS = 3  # enough for a quarter turn, then the rest of the roll, then the size
+SURE_UPRIGHT = 0.7
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,13 @@ class FaceAnalysis:
     landmarks: Points  # (68, 2) in the photo; guessed where a mask hides them
     label_probabilities: np.ndarray  # over LABELS
     sticker_probability: float = 0  # that the mask was pasted onto the photo
+    front_probability: np.ndarray | None = None  # (S, S): of glasses, a hand or an ear, which are to be kept
+    roll_probabilities: Sequence[float] = (1, 0, 0, 0, 0)  # of each clockwise quarter turn in `frame`, and of no face
+
+    @property
+    def is_upright(self) -> bool:
+        """Whether `frame` surely holds an upright face. If not, nothing else here can be trusted."""
+        return self.roll_probabilities[0] > SURE_UPRIGHT and _roll_from(self.frame, self.landmarks) < 2 * MISTURNED
 
     @property
     def bare_probability(self) -> float:
@@ -40,6 +50,27 @@ class FaceAnalysis:
 
     def relabel(self, face: Face) -> Face:
         return replace(face, label=self.label, probabilities=self.label_probabilities)
+
+    def righted(self, face: Face) -> Face:
+        """With these landmarks, if the detector's had the face the wrong way up."""
+        is_wrong = self.is_upright and _roll_from(Frame.of_detection(face), self.landmarks) > np.pi / 4
+        return replace(face, points=five_points(self.landmarks)) if is_wrong else face
+
+
+def _roll_from(frame: Frame, landmarks: Points) -> float:
+    """Radians, either way."""
+    return float(abs(np.angle(np.exp(1j * (Frame.of_detection(Face.around(landmarks)).angle - frame.angle)))))
+
+
+def _reframed(face: Face, analysis: FaceAnalysis) -> Face | None:
+    """The face as it should have been given, if the segmenter found it otherwise."""
+    if quarters := int(np.argmax(analysis.roll_probabilities[:NO_FACE])):
+        centre = face.box.reshape(2, 2).mean(0)
+        turn = cv2.getRotationMatrix2D(centre.tolist(), -90 * quarters, 1)
+        return replace(face, points=transform(face.points, turn))
+    better = Face.around(analysis.landmarks)
+    is_off = better.size > (1 + MISFRAMED) * face.size or _roll_from(analysis.frame, analysis.landmarks) > MISTURNED
+    return better if is_off and better.size < 2 * face.size else None
 
 
 class FaceAnalyser:
@@ -62,12 +93,15 @@ class FaceAnalyser:
         return [[face if face.label else next(analyses).relabel(face) for face in faces] for faces in found]
 
     def read(self, faces: Sequence[tuple[Pixels, Face]]) -> list[FaceAnalysis]:
-        """Detectors differ in how they box a face; where the landmarks call for another frame, it is read again."""
-        analyses = self._read(faces)
-        better = [Face.around(analysis.landmarks) for analysis in analyses]
-        again = [i for i, (_, face) in enumerate(faces) if 1 + MISFRAMED < better[i].size / face.size < 2]
-        for index, analysis in zip(again, self._read([(faces[i][0], better[i]) for i in again]), strict=True):
-            analyses[index] = analysis
+        """Detectors differ in how they box a face, and may mistake its roll; it is then read again in a new frame."""
+        analyses, pending = self._read(faces), {index: face for index, (_, face) in enumerate(faces)}
+        for _ in range(REREADS):
+            better = {index: _reframed(face, analyses[index]) for index, face in pending.items()}
+            pending = {index: face for index, face in better.items() if face}
+            for index, analysis in zip(
+                pending, self._read([(faces[i][0], x) for i, x in pending.items()]), strict=True
+            ):
+                analyses[index] = analysis
         return analyses
 
     def _read(self, faces: Sequence[tuple[Pixels, Face]]) -> list[FaceAnalysis]:
@@ -77,15 +111,15 @@ class FaceAnalyser:
             frames = [Frame.of_detection(face) for _, face in batch]
             crops = [frame.crop(pixels, size) for frame, (pixels, _) in zip(frames, batch, strict=True)]
             with self.runtime.inference():
-                logits, landmarks, wear, sticker, *_ = self.segmenter(self.runtime.images(crops))
-            outputs = (x.cpu().numpy() for x in (logits[:, 0].sigmoid(), landmarks, wear.softmax(1), sticker.sigmoid()))
-            for (pixels, _), frame, probability, points, probabilities, pasted in zip(
-                batch, frames, *outputs, strict=True
+                x = self.segmenter(self.runtime.images(crops))
+            maps = x.mask[:, 0].sigmoid(), x.front[:, 0].sigmoid()
+            outputs = (*maps, x.landmarks, x.wear.softmax(1), x.sticker.sigmoid(), x.roll.softmax(1))
+            for (pixels, _), frame, mask, front, points, wear, sticker, roll in zip(
+                batch, frames, *(output.cpu().numpy() for output in outputs), strict=True
             ):
                 points = transform(points, cv2.invertAffineTransform(frame.matrix(size)))
-                analyses.append(
-                    FaceAnalysis(frame, probability * frame.inside(pixels.shape, size), points, probabilities, pasted)
-                )
+                mask = mask * frame.inside(pixels.shape, size)
+                analyses.append(FaceAnalysis(frame, mask, points, wear, sticker, front, roll.tolist()))
         return analyses
 
     def main_faces(self, photos: list[Pixels]) -> list[tuple[Face, FaceAnalysis] | None]:
@@ -99,4 +133,5 @@ class FaceAnalyser:
         found = self.find(photos)
         large = [(x, face) for x, faces in zip(photos, found, strict=True) for face in faces if face.size >= smallest]
         analyses = iter(self.read(large))
-        return [[(face, next(analyses) if face.size >= smallest else None) for face in faces] for faces in found]
+        read = [[(face, next(analyses) if face.size >= smallest else None) for face in faces] for faces in found]
+        return [[(x.righted(face) if x else face, x) for face, x in survey] for survey in read]

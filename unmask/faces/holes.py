@@ -16,6 +16,7 @@ MASK_THRESHOLD = 0.4  # a tight outline brings the mask back; a loose one costs 
 GROW = 0.024  # of the face's size, to take in a worn mask's rim and shadow
 SURE_STICKER = 0.9  # taking a worn mask for a pasted one would leave its rim
 STICKER_EDGE = (0.2, 0.3)  # the probabilities of mask between which a sticker's fill fades in
+FRONT_EDGE = (0.45, 0.6)  # the probabilities of something in front between which the fill fades out
 FEATHER = 0.012  # of the segmenter's frame
 LEAST_AREA = 0.015
 SMALLEST_FRAME = 96
@@ -43,6 +44,8 @@ def predicted_hole(analysis: FaceAnalysis, shape: tuple[int, ...], grow: float |
         depth = _sticker_depth(kept, analysis.mask_probability)
     else:
         depth = _grown_depth(kept, landmarks, GROW if grow is None else grow)
+    if analysis.front_probability is not None:
+        depth = np.minimum(depth, _depth_behind(analysis.front_probability * (1 - analysis.mask_probability)))
     region = analysis.frame.region(shape)
     opacity = analysis.frame.uncrop(depth.astype(np.float32), region).clip(0, 1)
     left, top, width, height = cv2.boundingRect((opacity > 0).view(np.uint8))
@@ -69,15 +72,28 @@ def _own_mask(probability: np.ndarray, landmarks: Points) -> np.ndarray | None:
     near = np.bincount(parts[_distance_to(body[parts]) < size / 8], minlength=len(stats)) > 0
     kept = (body | (near & (areas < LEAST_AREA * size**2)))[parts].view(np.uint8)
     # Fabric has no narrow notches: they are prints or glare that the model took for something else.
-    kept = cv2.morphologyEx(kept, cv2.MORPH_CLOSE, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size // 12 | 1,) * 2))
-    outlines, _ = cv2.findContours(kept, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    # The straps are left out meanwhile, since the cheek between two of them is no notch.
+    fabric = cv2.morphologyEx(kept, cv2.MORPH_OPEN, _disc(size // 26))
+    outlines, _ = cv2.findContours(
+        cv2.morphologyEx(fabric, cv2.MORPH_CLOSE, _disc(size // 12)), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
     return cv2.drawContours(kept, outlines, -1, (1,), cv2.FILLED)
+
+
+def _disc(width: int) -> np.ndarray:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width | 1,) * 2)
 
 
 def _sticker_depth(kept: np.ndarray, probability: np.ndarray) -> np.ndarray:
     """As `_grown_depth`. The probabilities at the edge place it more finely than the segmenter's pixels do."""
     least, most = STICKER_EDGE
     return (np.maximum(probability * cv2.dilate(kept, None), cv2.erode(kept, None)) - least) / (most - least)
+
+
+def _depth_behind(front_probability: np.ndarray) -> np.ndarray:
+    """As `_grown_depth`: the fill stops at glasses, hands and ears, however far it is grown."""
+    least, most = FRONT_EDGE
+    return (most - front_probability) / (most - least)
 
 
 def _grown_depth(kept: np.ndarray, landmarks: Points, grow: float) -> np.ndarray:

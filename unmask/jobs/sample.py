@@ -14,7 +14,7 @@ from unmask.io.images import Photo, encode_thumbnail, own_suffix, read_mask, wri
 from unmask.io.results import RESULTS, Record, read_records
 from unmask.jobs.folders import NO_FACE, OK, FolderJob, Summary, process_folder, refuse_inside
 from unmask.jobs.runs import RunOptions
-from unmask.pipeline import NO_OUTLINE, TOO_SMALL, Request, Result, Unmasker
+from unmask.pipeline import NO_OUTLINE, TOO_SMALL, UNSURE, Request, Result, Unmasker
 from unmask.reports.gallery import write_gallery
 
 NO_MASK, LEFT_MASKED = "no_mask", "left_masked"
@@ -81,7 +81,11 @@ def unmask_folder(
 
 def describe(result: Result, min_face: float) -> Record:
     """The `status` of a photo, and its `reason` where one applies."""
-    why = {TOO_SMALL: f"under {min_face:g} px", NO_OUTLINE: "with a mask that could not be outlined"}
+    why = {
+        TOO_SMALL: f"under {min_face:g} px",
+        NO_OUTLINE: "with a mask that could not be outlined",
+        UNSURE: "with doubt about which way is up",
+    }
     left = [f"{count} {reason}" for outcome, reason in why.items() if (count := result.outcomes.count(outcome))]
     if left:
         return {"status": OK if result.mask.any() else LEFT_MASKED, "reason": f"faces left masked: {', '.join(left)}"}

@@ -30,7 +30,8 @@ class Pair:
 
 def draw_masks(pixels: Pixels, survey: Survey, seed: int, style: str | None = None, wear: str | None = None) -> Pair:
     """A mask on every bare face of one photo."""
-    bare = [(face, x) for face, x in survey if x and (face.label == WITHOUT_MASK or x.bare_probability > 0.2)]
+    upright = [(face, x) for face, x in survey if x and x.is_upright]
+    bare = [(face, x) for face, x in upright if (face.label == WITHOUT_MASK or x.bare_probability > 0.2)]
     if bare:
         main = main_face([face for face, _ in bare], pixels)
         bare.sort(key=lambda found: found[0] is not main)
@@ -74,6 +75,12 @@ def synthesize_folder(
         pair = draw_masks(photo.pixels, survey, seed_of(seed, name), style, wear)
         if not pair.mask.any():
             faces = [face.record() for face, _ in survey]
+            if any(analysis and not analysis.is_upright for _, analysis in survey):
+                return {
+                    "status": NO_FACE,
+                    "reason": "a face was left, with doubt about which way is up",
+                    "faces": faces,
+                }
             if any(analysis for _, analysis in survey):
                 return {"status": "already_masked", "reason": "every face already wears a mask", "faces": faces}
             return {"status": NO_FACE, "reason": f"no face of {MIN_FACE} px or more was found", "faces": faces}

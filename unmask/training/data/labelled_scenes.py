@@ -46,7 +46,7 @@ def split_fold[Item](items: list[Item], folds: int, fold: int | None) -> tuple[l
 
 def model_labelled(data: Mapping[str, Any]) -> Labelled:
     """Photos with the results.jsonl that `unmask detect` wrote for them at a low threshold."""
-    if not data["photos_root"]:
+    if not data.get("photos_root"):
         return []
     if not data["detections_path"]:
         raise UnmaskError("data.photos_root= needs data.detections_path=, the results.jsonl of `unmask detect`")

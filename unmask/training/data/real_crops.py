@@ -18,7 +18,7 @@ from unmask.training.data.augment import crop_face, recolour
 from unmask.training.data.crop_examples import Crop, misplaced, smear_outside
 from unmask.training.data.faces import TrainingFace
 from unmask.training.data.labelled_masks import MARGIN, UNFINISHED
-from unmask.training.data.scene_sources import Labelled, clutter, interest, read_cached
+from unmask.training.data.scene_sources import IGNORED, Labelled, clutter, interest, read_cached
 from unmask.training.task import Example
 
 SMALLEST_FACE = 14  # pixels
@@ -74,10 +74,11 @@ class RealMasks:
 
 
 class BoxedFaces:
-    """Faces of labelled scenes. However blurred or hidden, they teach the class and which way is up."""
+    """Faces with only a box. However blurred or hidden, they teach the class and which way is up."""
 
     def __init__(self, photos: Labelled, size: int) -> None:
-        found = [(path, x) for path, targets in photos for x in targets if x.face.size >= SMALLEST_FACE]
+        found = [(path, x) for path, targets in photos for x in targets if x.kind > IGNORED and x.face.label]
+        found = [(path, x) for path, x in found if x.face.size >= SMALLEST_FACE]
         self.faces, self.size = [(path, target.face) for path, target in found], size
         self.cumulative = np.cumsum(interest([target for _, target in found]))
 

@@ -18,7 +18,7 @@ from unmask.training.data.batch_views import Views, soften
 from unmask.training.data.crop_examples import NO_LABEL
 from unmask.training.data.drawn_masks import DrawnMasks
 from unmask.training.data.faces import load_faces
-from unmask.training.data.labelled_scenes import backgrounds, labelled_scenes, split_fold
+from unmask.training.data.labelled_scenes import backgrounds, labelled_scenes, model_labelled, split_fold
 from unmask.training.data.real_crops import BoxedFaces, NonFaces, RealMasks
 from unmask.training.losses.functional import mean_within
 from unmask.training.task import Batch, Examples, Mixture, Task, check_weights
@@ -46,10 +46,12 @@ def examples(
     faces = load_faces(size=2 * size, parser=parser, **options)
     files = split_fold(RealMasks.read(Path(data["real_root"]), size).files if data["real_root"] else [], 25, 0)
     scenes, empty = split_fold(labelled_scenes(data), folds, fold), split_fold(backgrounds(data), 20, 0)
+    photos = split_fold(model_labelled(data), 20, 0)
 
     def mixture(part: int) -> Examples:
         drawn, real = DrawnMasks(faces[part], size), RealMasks(files[part], size)
-        others: list[Examples] = [real, BoxedFaces(scenes[part], size), NonFaces(scenes[part] + empty[part], size)]
+        boxed = BoxedFaces(scenes[part] + photos[part], size)
+        others: list[Examples] = [real, boxed, NonFaces(scenes[part] + empty[part], size)]
         used = [(x, share) for x, share in zip(others, shares, strict=True) if len(x) and (share or x is real)]
         sources = [replace(drawn, fabric=real.fabric) if len(real) else drawn, *(source for source, _ in used)]
         probabilities = [share for _, share in used]

@@ -31,7 +31,8 @@ def run(cfg: DictConfig) -> int:
     _check(cfg)
     fit, setting, default_features, usage = MODELS[cfg.model]
     runtime, features, failures = Runtime(cfg.device), cfg.features or default_features, []
-    extract, label = extractor(features, runtime), classifiers.labelled_faces
+    extract = extractor(features, runtime)
+    label: classifiers.Labeller = classifiers.labelled_faces
     if cfg.model == "verifier":
         label = classifiers.judged_proposals(FasterRcnn(cfg.detector_weights, LOWEST_SCORE, runtime))
     labelled = read_labels(Path(cfg.input), cfg.labels and Path(cfg.labels), cfg.classes, skip_unreadable=True)

@@ -18,7 +18,7 @@ from unmask.networks.segmenter import NO_FACE, Segmenter
 
 BATCH = 16
 MISFRAMED = 0.12  # the fraction by which a box may fall short of the face
-MISTURNED = np.radians(20)  # between a frame and the landmarks found in it
+MISTURNED = 0.35  # radians between a frame and the landmarks found in it
 REREADS = 3  # enough for a quarter turn, then the rest of the roll, then the size
 SURE_UPRIGHT = 0.7
 

@@ -47,6 +47,7 @@ class BroadLearner(FeatureClassifier):
     def __init__(self, features: str, classes: int, inputs: int, mapped: int = 400, enhanced: int = 1200) -> None:
         super().__init__(features=features, classes=classes, inputs=inputs, mapped=mapped, enhanced=enhanced)
         self.mapped, self.enhanced = nn.Linear(inputs, mapped), nn.Linear(mapped, enhanced)
+        nn.init.uniform_(self.enhanced.bias, -1, 1)  # near 0, every node would be an odd function
         self.readout = nn.Linear(mapped + enhanced, classes)
 
     def nodes(self, vectors: Tensor) -> Tensor:

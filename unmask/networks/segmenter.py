@@ -54,8 +54,8 @@ class Segmenter(StoredNetwork):
     def start_from(self, source: str | Path | None) -> Self:
         """The stored segmenter, with those of this one's heads that it lacks."""
         stored = self.from_pretrained(source)
-        added = {key: True for key in ("knows_roll", "knows_occluders") if self.config[key]}
-        grown = type(self)(**stored.config | added)
+        heads = {key: self.config[key] or stored.config[key] for key in ("knows_roll", "knows_occluders")}
+        grown = type(self)(**stored.config | heads)
         grown.load_state_dict(stored.state_dict(), strict=False)
         return grown
 

@@ -29,13 +29,14 @@ def labelled_faces(photo: LabelledPhoto, pixels: Pixels) -> list[tuple[Face, int
 
 
 def judged_proposals(find: FaceFinder) -> Labeller:
-    """A detector's faces, each TRUE if it lies on a labelled one."""
+    """A detector's faces, each TRUE if it lies on a labelled one, and the labelled ones themselves."""
 
     def label(photo: LabelledPhoto, pixels: Pixels) -> list[tuple[Face, int]]:
         (faces,) = find([pixels])
         boxes = (torch.tensor(np.array(x, float).reshape(-1, 4)) for x in ([face.box for face in faces], photo.boxes))
         overlaps = box_iou(*boxes).numpy().max(1, initial=0)
-        return [(face, TRUE if x >= MATCH_IOU else FALSE) for face, x in zip(faces, overlaps, strict=True)]
+        judged = [(face, TRUE if x >= MATCH_IOU else FALSE) for face, x in zip(faces, overlaps, strict=True)]
+        return judged + [(Face.upright(box), TRUE) for box in photo.boxes]
 
     return label
 

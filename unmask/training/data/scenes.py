@@ -41,7 +41,7 @@ class Scenes:
                 canvas[top : top + side, left : left + side], targets = _tile(source, side, rng)
                 placed += [_shifted(target, np.array([left, top])) for target in targets]
         for _ in range(rng.integers(3) if self.heads else 0):
-            placed = _paste_head(canvas, placed, self.heads[rng.integers(len(self.heads))], rng)
+            placed = _paste_head(canvas, placed, self.heads[int(rng.integers(len(self.heads)))], rng)
         example: Example = {
             "pixels": canvas,
             "boxes": np.tile(np.array([0, 0, 1, 1], np.float32), (MOST_FACES, 1)),
@@ -144,7 +144,7 @@ def _paste_head(canvas: Pixels, placed: list[Target], source: Source, rng: np.ra
 
     def covered(target: Target) -> float:
         left, top, right, bottom = (target.face.box - np.r_[corner, corner]).round().clip(0).astype(int)
-        return opacity[top:bottom, left:right].sum() / (target.face.box[2:] - target.face.box[:2]).prod()
+        return float(opacity[top:bottom, left:right].sum() / (target.face.box[2:] - target.face.box[:2]).prod())
 
     to_patch[:, 2] = corner - to_patch[:, :2] @ low
     arrivals = ((x, covered(x)) for x in _moved(targets, to_patch, len(canvas), mirror=False))

@@ -11,7 +11,7 @@ from unmask.io.stored import StoredNetwork
 from unmask.networks.trunk import ResNetTrunk, conv_norm
 
 STRIDE = 8
-SIDE_MULTIPLE = 32
+SIDE_MULTIPLE = 16
 
 
 class Proposals(NamedTuple):
@@ -32,7 +32,7 @@ class DetectorNetwork(StoredNetwork):
         neck = neck or 3 * width // 2
         self.trunk = ResNetTrunk(width, blocks)
         self.from_middle, self.from_deep = conv_norm(2 * width, neck, 1), conv_norm(4 * width, neck, 1)
-        self.context = nn.Sequential(nn.AvgPool2d(2), conv_norm(neck, neck), conv_norm(neck, neck, dilation=2))
+        self.context = nn.Sequential(nn.AvgPool2d(2, ceil_mode=True), conv_norm(neck, neck), conv_norm(neck, neck, dilation=2))
         self.deep, self.middle = conv_norm(neck, neck), conv_norm(neck, neck)
         self.head = nn.Conv2d(neck, 18, 3, padding=1)
         assert self.head.bias is not None
@@ -40,10 +40,11 @@ class DetectorNetwork(StoredNetwork):
         self.head.bias.data.zero_()[0] = -4.5  # nearly every cell is background
 
     def forward(self, images: Tensor) -> Tensor:
-        """(N, 3, H, W), sides multiples of 32, to raw outputs (N, H / 8, W / 8, 18) for `decode`."""
+        """(N, 3, H, W), sides multiples of 16, to raw outputs (N, H / 8, W / 8, 18) for `decode`."""
         _, middle, deep = self.trunk(images)
         deep = self.from_deep(deep)
-        deep = self.deep(deep + F.interpolate(self.context(deep), scale_factor=2))
+        context = F.interpolate(self.context(deep), scale_factor=2)
+        deep = self.deep(deep + context[..., : deep.shape[2], : deep.shape[3]])
         middle = self.middle(self.from_middle(middle) + F.interpolate(deep, scale_factor=2))
         return self.head(middle).permute(0, 2, 3, 1).float()
 

@@ -7,8 +7,10 @@ import torch
 from torch.utils.data import default_collate
 
 from data_synth.landmarks import five_points, upright_axes
+from unmask.devices import Runtime
 from unmask.errors import UnmaskError
 from unmask.faces.face import LABELS, WITH_MASK, WORN_WRONGLY, Face
+from unmask.faces.frame import Frame
 from unmask.networks.layouts import Part
 from unmask.networks.segmenter import Segmenter
 from unmask.training.data.batch_augment import BatchRng
@@ -16,11 +18,13 @@ from unmask.training.data.batch_views import Views
 from unmask.training.data.crop_examples import Crop
 from unmask.training.data.drawn_masks import DrawnMasks
 from unmask.training.data.faces import TrainingFace
+from unmask.training.data.labelled_masks import MARGIN
 from unmask.training.data.labelled_scenes import split_fold
 from unmask.training.data.scene_sources import BOX, Target
 from unmask.training.data.scenes import Scenes
 from unmask.training.tasks.detection import augment_scenes
 from unmask.training.tasks.segmentation import Segmentation
+from unmask.training.teacher import with_segmenter
 
 
 def batch_rng(count):
@@ -95,3 +99,15 @@ def test_the_folds_share_out_the_scenes():
     assert split_fold(list(range(23)), 5, None)[0] == list(range(23))
     with pytest.raises(UnmaskError, match=r"examples\.fold"):
         split_fold([], 5, 5)
+
+
+def test_the_segmenter_is_half_of_a_second_teachers_opinion(faces, masked):
+    frame = Frame.of_detection(Face.around(faces[0][1]))
+    frame = Frame(frame.centre, MARGIN * frame.side, frame.angle)
+    crop, solid = (frame.crop(x, 160) for x in (masked[0].pixels, masked[0].solid.view(np.uint8)))
+    outline = with_segmenter(lambda _: np.zeros((1, 160, 160)), Segmenter.from_pretrained(), Runtime())
+    (probability,) = outline([crop])
+    assert (
+        probability.max() <= 0.5
+        and ((probability > 0.25) & (solid > 0)).sum() > 0.85 * ((probability > 0.25) | (solid > 0)).sum()
+    )

@@ -32,7 +32,9 @@ class DetectorNetwork(StoredNetwork):
         neck = neck or 3 * width // 2
         self.trunk = ResNetTrunk(width, blocks)
         self.from_middle, self.from_deep = conv_norm(2 * width, neck, 1), conv_norm(4 * width, neck, 1)
-        self.context = nn.Sequential(nn.AvgPool2d(2, ceil_mode=True), conv_norm(neck, neck), conv_norm(neck, neck, dilation=2))
+        self.context = nn.Sequential(
+            nn.AvgPool2d(2, ceil_mode=True), conv_norm(neck, neck), conv_norm(neck, neck, dilation=2)
+        )
         self.deep, self.middle = conv_norm(neck, neck), conv_norm(neck, neck)
         self.head = nn.Conv2d(neck, 18, 3, padding=1)
         assert self.head.bias is not None

@@ -1,6 +1,6 @@
 """How well the written masks cover real ones at any roll, and whether bare photos come back unchanged.
 
-python benchmarks/sample_real_masks.py data
+python benchmarks/sample_real_masks.py data [DETECTOR]
 """
 
 import sys
@@ -8,9 +8,11 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from hydra.utils import instantiate
 from PIL import Image
 
 from unmask import Unmasker
+from unmask.cli.compose import compose_config
 from unmask.io.files import find_images
 from unmask.io.images import read_mask, read_pixels
 from unmask.recognition.people import read_people
@@ -24,8 +26,9 @@ def turned(picture: np.ndarray, degrees: int) -> np.ndarray:
     return np.array(Image.fromarray(picture).rotate(degrees, resample, expand=True))
 
 
-def main(data: Path) -> None:
+def main(data: Path, detector: str = "own") -> None:
     unmasker, people = Unmasker.from_pretrained(method="flat"), read_people(data / "mfr2")  # any method has these masks
+    unmasker.analyser.detector = instantiate(compose_config("detect", [f"detector={detector}"]).detector)
     photos, outlines = find_images(data / "mfr2"), find_images(data / "mfr2-masks")
     bare = [path for path, kind in zip(people.paths, people.mask_types, strict=True) if kind is None]
     for roll in ROLLS:
@@ -44,4 +47,4 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *sys.argv[2:])

@@ -1,5 +1,5 @@
 # @package _global_
-# The recipe behind the shipped detector.
+# The shipped detector's network, on faces at any roll. The shipped weights saw only upright ones.
 defaults:
   - base/scenes
   - _self_

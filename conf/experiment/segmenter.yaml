@@ -1,5 +1,5 @@
 # @package _global_
-# The recipe behind the shipped segmenter.
+# The shipped segmenter's network, with two more heads: for the roll, and for what lies in front of a mask.
 backbone: resnet18
 
 data:

@@ -21,7 +21,7 @@ READ_ONLY_IF: dict[str, dict[str, Condition]] = {
     "gain": {"smallest_face": _SIZED},
     "detect": {
         "segmenter_weights": (
-            lambda cfg: not re.search(r"faces\.(detector|baselines)\.", cfg.detector._target_),
+            lambda cfg: not re.search(r"faces\.(detector|any_roll|baselines)\.", cfg.detector._target_),
             "with a detector that does not tell how a mask is worn, such as detector=yunet",
         ),
     },

@@ -50,6 +50,11 @@ class Segmenter(StoredNetwork):
         self.sticker = nn.Linear(2 * width, 1) if knows_stickers else None
         self.roll = nn.Linear(8 * width, NO_FACE + 1) if knows_roll else None
         self.front = nn.Sequential(nn.Conv2d(width, 16, 3, padding=1), nn.PixelShuffle(4)) if knows_occluders else None
+        # These two start from what holds without them, so that a short fine-tuning leaves a model that works.
+        if self.roll:
+            _start_constant(self.roll, [3, 0, 0, 0, 0])
+        if self.front:
+            _start_constant(self.front[0], -3)
 
     def start_from(self, source: str | Path | None) -> Self:
         """The stored segmenter, with those of this one's heads that it lacks."""
@@ -79,3 +84,9 @@ class Segmenter(StoredNetwork):
             roll = F.pad(centre.new_zeros(len(centre), 1), (0, NO_FACE), value=-torch.inf)
         front = self.front(fine).float() if self.front else torch.full_like(mask, -torch.inf)
         return Segmented(mask, landmarks, self.wear(centre).float(), sticker.float(), roll.float(), front)
+
+
+@torch.no_grad()
+def _start_constant(layer: nn.Module, logits: Sequence[float] | float) -> None:
+    layer.get_parameter("weight").zero_()
+    layer.get_parameter("bias").copy_(torch.tensor(logits))

@@ -29,7 +29,7 @@ def main(london: Path, output: Path) -> None:
         face = main_face(faces, pixels) if faces else None
         bare += face is not None and face.size > len(pixels) / 5 and face.label == WITHOUT_MASK
         masked = draw_masks(pixels, for_synth.survey([pixels], MIN_FACE)[0], seed_of(0, name), wear="proper").masked
-        tiles.append(Frame(len(pixels) * np.array([0.5, 0.55]), 0.72 * len(pixels), 0).crop(masked, SIDE))
+        tiles.append(Frame(len(pixels) * np.array([0.5, 0.55]), 0.9 * len(pixels), 0).crop(masked, SIDE))
     print(f"Found and called bare: {bare} of {len(profiles)}")
     tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % COLUMNS)
     for number, rows in enumerate(batched(map(np.hstack, batched(tiles, COLUMNS, strict=True)), ROWS, strict=False)):

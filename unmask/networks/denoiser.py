@@ -1,29 +1,21 @@
-"""A small diffusion U-Net that works with the known pixels as a second input, or without them as a plain prior."""
+"""The network of `experiment=prior-perceptual` and of 0.3.0's priors. It is biased on purpose; `UViT` is not."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import torch
 from diffusers import ConfigMixin, DDPMScheduler, ModelMixin
 from diffusers.configuration_utils import register_to_config
-from diffusers.utils import BaseOutput
 from torch import Tensor, nn
 
 from unmask.networks.blocks import Residual, conv
 from unmask.networks.coarse import CoarseStage
 from unmask.networks.noise_schedule import NoiseSchedule
+from unmask.networks.uvit import Denoised
 
 DETAIL = 0.1  # the noise level under which the input's own pixels are passed through
 EMBEDDING = 64
 LARGEST_SIGMA = 1256  # the network is told of no more, though the last step has it
 SHADING_POWER, SHADING_CYCLES = 0.01, 6  # the spectrum of what doubt overlooks: its height, and its width a picture
-
-
-@dataclass
-class Denoised(BaseOutput):
-    """As diffusers' `UNet2DOutput`, whose module takes a second to import."""
-
-    sample: Tensor
 
 
 class FaceUNet(ModelMixin, ConfigMixin):

@@ -14,9 +14,14 @@ from unmask.io.hub import Pushable, destination, locate
 from unmask.io.stored import FORMAT, SHIPPED, check_format, loading, save_half
 from unmask.networks.denoiser import FaceUNet
 from unmask.networks.noise_schedule import NoiseSchedule
+from unmask.networks.uvit import UViT
 
 # A folder may name any class, but only these are ever built.
-NETWORKS: dict[str, Any] = {"UNet2DModel": lambda: diffusers.UNet2DModel, "FaceUNet": lambda: FaceUNet}
+NETWORKS: dict[str, Any] = {
+    "UNet2DModel": lambda: diffusers.UNet2DModel,
+    "UViT": lambda: UViT,
+    "FaceUNet": lambda: FaceUNet,
+}
 INDEX, OURS = "model_index.json", "unmask.json"
 WEIGHTS = "diffusion_pytorch_model.safetensors"
 
@@ -41,14 +46,11 @@ class Prior(nn.Module, Pushable):
         if len(sides) != 1:
             raise ValueError(f"its sample_size, {config.sample_size}, is not a square")
         self.size, self.schedule = sides.pop(), NoiseSchedule(scheduler)
+        self.is_conditional = isinstance(unet, UViT | FaceUNet)
 
     @property
     def alphas_cumprod(self) -> Tensor:
         return self.schedule.alphas_cumprod
-
-    @property
-    def is_conditional(self) -> bool:
-        return isinstance(self.unet, FaceUNet)
 
     def forward(self, x: Tensor, timesteps: Tensor, *known: Tensor) -> Prediction:
         """From (N, 3, S, S) noisy pictures at (N,) or () timesteps. A conditional prior also takes pixels and holes."""
@@ -62,7 +64,7 @@ class Prior(nn.Module, Pushable):
 
     def save_pretrained(self, target: str | Path, overwrite: bool = False) -> None:
         """A folder that diffusers' `DDPMPipeline.from_pretrained` also opens."""
-        library = FaceUNet.__module__ if self.is_conditional else "diffusers"
+        library = type(self.unet).__module__ if self.is_conditional else "diffusers"
         parts = {"unet": [library, type(self.unet).__name__], "scheduler": ["diffusers", "DDPMScheduler"]}
         texts = {
             f"{name}/{part.config_name}": json.dumps(

@@ -104,7 +104,14 @@ def _keep_weights(task: State, *names: str) -> None:
 
 
 def _denoising(task: State, state: State) -> None:
-    _keep_weights(task, "denoising", *(("perceptual", "adversarial", "discriminator") if task.get("features") else ()))
+    """One task had the plain loss and the perceptual ones."""
+    if task.get("features"):
+        task["_target_"] = f"{TASKS}.perceptual_denoising.PerceptualDenoising"
+        _keep_weights(task, "denoising", "perceptual", "adversarial", "discriminator")
+    else:
+        task.pop("features", None)
+        _keep_weights(task, "denoising")
+    state["position"]["best_error"] = math.inf  # the pixels have other weights
 
 
 def _detection(task: State, state: State) -> None:

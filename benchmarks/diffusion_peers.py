@@ -73,9 +73,12 @@ def ddrm_gap(prior, image, hole) -> float:
         return float(((ours - deepinv_ddrm(prior, image, hole)) * hole).abs().max())
 
 
-@torch.no_grad()
 def main(pairs: Path) -> None:
-    prior, plain, names = Prior.from_pretrained(), Runtime(tuned=False), list(find_images(pairs / "clean"))[:FACES]
+    prior, plain, names = (
+        Prior.from_pretrained(),
+        Runtime("cpu", tuned=False),
+        list(find_images(pairs / "clean"))[:FACES],
+    )
     photos, masks = (
         [read(pairs / x / f"{name}.png") for name in names]
         for x, read in (("clean", read_pixels), ("masks", read_mask))
@@ -85,7 +88,13 @@ def main(pairs: Path) -> None:
     holes = torch.tensor(np.array([cut_out(*x, prior.size)[1] for x in zip(photos, masks, frames, strict=True)]))[
         :, None
     ].float()
-    images = truth * (1 - holes)
+    compare(truth, holes)
+
+
+@torch.no_grad()
+def compare(truth, holes, weights=None) -> None:
+    """On faces at the prior's size. Both sides give the sampler's own pixels."""
+    prior, images = Prior.from_pretrained(weights), truth * (1 - holes)
     print(f"DDRM differs from deepinv's by at most {ddrm_gap(prior, images[:1], holes[:1]):.1e}")
 
     def measure(sampler, *arguments):
@@ -94,8 +103,10 @@ def main(pairs: Path) -> None:
         return taken / FACES, float((10 * torch.log10(4 * holes.mean((1, 2, 3)) / errors)).mean())
 
     for method, peer in (("ddrm", deepinv_ddrm), ("repaint-quick", diffusers_repaint)):
-        inpainter = load_inpainter(method)
-        inpainter.prepare(Runtime())
+        inpainter = load_inpainter(method, weights=weights, draft_noise=0)
+        inpainter.prepare(Runtime("cpu"))
+        with inpainter.runtime.inference():  # a first call sets kernels up; the peers had theirs in `ddrm_gap`
+            inpainter.prior(images, torch.tensor(0))
         ours = measure(inpainter, images.contiguous(memory_format=torch.channels_last), holes, range(FACES))
         theirs = measure(peer, prior, images, holes)
         figures = ", the peer ".join("{:.3f} s a face at {:.2f} dB".format(*x) for x in (ours, theirs))

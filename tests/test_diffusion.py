@@ -128,6 +128,34 @@ def test_the_conditional_sampler_draws_from_the_posterior_that_its_network_knows
     assert moments(draw(conditional, 500, prior=posterior)) == pytest.approx((MEAN, DEVIATION), abs=0.01)
 
 
+def test_in_eight_calls_it_keeps_the_spread_that_first_order_steps_lose():
+    posterior = torch.tensor([SEEN, MEAN]), torch.diag(torch.tensor([1e-8, DEVIATION**2]))
+    walk = (8, 1, 1, "fixed_small", (DEVIATION / 8, DEVIATION * 4))
+    second, first = (moments(draw(conditional, *walk, prior=posterior, eta=eta)) for eta in (0, 1e-9))
+    assert second == pytest.approx((MEAN, DEVIATION), rel=0.05) and first[1] < 0.9 * DEVIATION
+
+
+@pytest.mark.filterwarnings("ignore:__array__ implementation")  # from within diffusers' scheduler
+def test_its_steps_are_diffusers_dpm_solver():
+    schedule, start = Schedule(ALPHAS, 8, sigmas=(0.05, 5)), torch.randn(5, 1, 1, 2)
+    scheduler, x = diffusers.DPMSolverMultistepScheduler(), start
+    scheduler.set_timesteps(timesteps=schedule.timesteps[::-1])
+    for t in scheduler.timesteps:
+        x = scheduler.step(exact(x, ALPHAS[t]).noise, t, x).prev_sample
+    denoise = lambda x, level: exact(x, schedule.alphas_cumprod[level])  # noqa: E731
+    ours = conditional(Problem(start, torch.tensor(False), denoise, schedule, lambda: start))
+    torch.testing.assert_close(ours, x, atol=1e-4, rtol=0)
+
+
+def test_log_spaced_levels_end_at_pure_noise_and_never_repeat():
+    few = Schedule(ALPHAS, 5, sigmas=(0.5, 4))
+    assert [few.sigma(level) for level in range(4)] == pytest.approx([0.5, 1, 2, 4], rel=0.01)
+    for steps in (1, 2, 5, 600, 1000):
+        timesteps = Schedule(ALPHAS, steps, sigmas=(0.5, 4)).timesteps
+        assert timesteps == sorted(set(timesteps)) and (len(timesteps), timesteps[-1]) == (steps, 999)
+        assert timesteps[0] >= 0
+
+
 def diffusers_repaint(steps, jump, repeats):
     scheduler = diffusers.RePaintScheduler(eta=1.0)
     scheduler.set_timesteps(steps, jump, repeats)

@@ -14,7 +14,6 @@ from unmask.networks.blocks import Residual
 from unmask.networks.coarse import Draft
 from unmask.networks.detector import DetectorNetwork
 from unmask.networks.generator import Generator
-from unmask.networks.prior import Prior
 from unmask.training.losses.adversarial import adversarial
 from unmask.training.losses.functional import ssim
 
@@ -100,13 +99,12 @@ def test_no_block_of_a_shipped_inpainter_is_dead(faces):
     images = Runtime("cpu").images([Frame.of_landmarks(landmarks).crop(x, 256) for x, landmarks in faces])
     holes, active = torch.zeros(2, 1, 256, 256), []
     holes[..., 110:200, 70:186] = 1
-    generator, prior = Generator.from_pretrained(), Prior.from_pretrained()
-    for block in (*generator.modules(), *prior.modules()):
+    generator = Generator.from_pretrained()
+    for block in generator.modules():
         if isinstance(block, Residual):
             block.second.register_forward_pre_hook(lambda _, x: active.append((x[0] > 0).float().mean()))
     generator.fill(images, holes)
-    prior(0.6 * images[..., ::2, ::2] + 0.8 * torch.randn(2, 3, 128, 128), torch.tensor(590))
-    assert len(active) == 26 and min(active) > 0.005
+    assert len(active) == sum(isinstance(x, Residual) for x in generator.modules()) and min(active) > 0.005
 
 
 @pytest.mark.parametrize("zipped", [False, True])

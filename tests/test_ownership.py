@@ -177,6 +177,25 @@ def test_a_killed_run_of_the_release_resumes():
     assert set(contents("out/masks")) == {"a.png", "b.png", "c.png"}
 
 
+@pytest.mark.parametrize(
+    ("method", "former"),
+    [
+        ("diffusion", {"steps": 7, "eta": 1, "draft_noise": 1.2}),
+        ("repaint", {"_target_": "unmask.inpainters.diffusion.DiffusionInpainter", "doubt": None}),
+    ],
+)
+def test_a_samplers_run_of_the_release_resumes_unless_it_had_other_settings(method, former):
+    command, file = ["sample", "input=in", f"method={method}", "output=out", "resume=true"], Path("out/run.json")
+    assert main(command) == 0
+    as_released(Path("out"))
+    settings, newer = json.loads(file.read_text()), ("sigma", "draft", "generator", "detail")
+    settings["method"] = {key: x for key, x in settings["method"].items() if not key.startswith(newer)} | former
+    file.write_text(json.dumps(settings | {"method": settings["method"] | {"steps": 33}}))
+    assert main(command) == 2
+    file.write_text(json.dumps(settings))
+    assert main(command) == 0
+
+
 @pytest.mark.parametrize(("method", "status"), [("ddrm-quick", 2), ("flat", 0)])
 def test_the_device_may_change_only_where_it_draws_no_noise(method, status, monkeypatch, capsys):
     command = ["sample", "input=in", f"method={method}", "output=out", "tuned=false"]

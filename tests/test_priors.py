@@ -14,9 +14,11 @@ from unmask.faces.frame import Frame
 from unmask.inpainters import load_inpainter
 from unmask.inpainters.diffusion.problem import CLEAN, Problem, Schedule
 from unmask.inpainters.diffusion.repaint import repaint
+from unmask.io.bundle import Bundle
 from unmask.io.files import CONFIG_DIR
 from unmask.io.images import read_mask, read_pixels, write_png
 from unmask.io.stored import SHIPPED
+from unmask.networks.denoiser import FaceUNet
 from unmask.networks.prior import Prior
 
 SAMPLERS = sorted(x.stem for x in (CONFIG_DIR / "method").glob("*.yaml") if "sampler:" in x.read_text())
@@ -77,6 +79,10 @@ def test_diffusers_opens_the_shipped_prior():
         ("ddnm", None, {"steps": 0}, "whole number above 0"),
         ("ddrm", None, {"eta": 2}, "from 0 to 1"),
         ("ddrm", None, {"rate": 2}, "no setting rate"),
+        ("diffusion", None, {"sigma_min": 0}, "must be above 0"),
+        ("diffusion", None, {"sigma_min": 3, "sigma_max": 2}, "at most method.sigma_max"),
+        ("ddnm", None, {"draft_noise": -1}, "0 or more"),
+        ("repaint", None, {"doubt": 2}, "only for priors of"),
         ("ddnm", {}, {}, "which crop"),
         ("diffusion", {}, {"crop": "ffhq"}, "not trained on known pixels"),
         ("ddnm", {"in_channels": 4}, {"crop": "ffhq"}, "RGB pixels"),
@@ -105,6 +111,39 @@ def test_a_face_depends_on_its_seed_and_not_on_its_batch(method):
     assert not torch.equal(together[1], together[2]) and torch.equal(together * (1 - holes), images)
 
 
+@pytest.mark.parametrize(
+    ("size", "options", "finished"),
+    [(32, {}, True), (32, {"draft_noise": 0}, False), (32, {"crop": "ffhq"}, False), (256, {}, False)],
+)
+def test_the_generator_finishes_only_a_small_priors_draws_in_its_own_crop(tmp_path, size, options, finished):
+    options = {"weights": save_foreign(tmp_path, sample_size=size), "crop": "unmask", "steps": 1} | options
+    inpainter, alone = (load_inpainter("ddrm", **options | more) for more in ({}, {"draft_noise": 0}))
+    fills = []
+    for method in (inpainter, alone):
+        method.prepare(Runtime("cpu"))
+        holes = torch.ones(1, 1, method.size, method.size).tril()
+        fills.append(method(torch.zeros_like(holes).expand(-1, 3, -1, -1), holes, [0]))
+    assert torch.equal(*fills) != finished and ("generator" in inpainter.pixels) == finished
+    assert ("generator_weights" in inpainter.models()) == finished and f"{size} px" in inpainter.pixels
+
+
+def test_the_default_sampler_calls_the_prior_at_most_eight_times(masked):
+    unmasker, calls = Unmasker.from_pretrained(method="diffusion"), []
+    unmasker.inpainter.prior.register_forward_hook(lambda *_: calls.append(1))
+    assert unmasker(masked[0].pixels).mask.any() and 0 < len(calls) <= 8
+
+
+def test_a_saved_unmasker_of_the_release_opens_with_its_doubt(tmp_path, masked):
+    unet = FaceUNet(64, (16, 16, 32), doubt=2.2, least_sigma=1.1)
+    scheduler = diffusers.DDPMScheduler(beta_schedule="squaredcos_cap_v2", prediction_type="sample")
+    Bundle("repaint", {"doubt": 3.0, "steps": 2, "repeats": 1}).save(
+        tmp_path, {"weights": Prior(unet, scheduler, "unmask")}
+    )
+    unmasker = Unmasker.from_pretrained(tmp_path)
+    config = unmasker.inpainter.prior.unet.config
+    assert (config.doubt, config.least_sigma) == (3, 1.1) and unmasker(masked[0].pixels).mask.any()
+
+
 def test_samples_give_different_faces_and_a_map_of_where(masked, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_png(Path("a.png"), masked[0].pixels)
@@ -121,8 +160,8 @@ def test_samples_give_different_faces_and_a_map_of_where(masked, tmp_path, monke
 def test_repaints_many_calls_at_low_noise_do_not_turn_a_mouth_garish(faces):
     runtime, (pixels, landmarks) = Runtime("cpu"), faces[1]
     prior = runtime.prepare(Prior.from_pretrained())
-    truth, known = runtime.images([Frame.of_landmarks(landmarks).crop(pixels, 128)]), torch.ones(1, 1, 128, 128) > 0
-    known[..., 54:96, 40:88] = False
+    truth, known = runtime.images([Frame.of_landmarks(landmarks).crop(pixels, 64)]), torch.ones(1, 1, 64, 64) > 0
+    known[..., 27:48, 20:44] = False
     schedule = Schedule(prior.alphas_cumprod, 250, 10, 10)
     schedule.moves = schedule.moves[schedule.moves.index((39, 38)) :]
     torch.manual_seed(0)

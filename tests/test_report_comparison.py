@@ -6,6 +6,7 @@ import pytest
 from skimage import data
 
 from unmask.cli import main
+from unmask.io.files import CONFIG_DIR
 from unmask.io.images import read_pixels, write_png
 
 
@@ -34,6 +35,15 @@ def test_bare_faces_and_methods_become_a_timed_report():
     assert report["differences"]["masked input"]["hole_psnr"]["mean"] != 0
     assert "true masks" in report["conventions"]["Masks"] and "iou" in report["missing"]
     assert sum(group["n"] for group in report["breakdown"]["mask type"].values()) == 2
+
+
+def test_the_report_says_whose_pixels_each_sampler_gave():
+    own = (CONFIG_DIR / "method/ddrm-quick.yaml").read_text().replace("draft_noise: ", "draft_noise: 0 # ")
+    Path("mine/method/raw.yaml").write_text(own)
+    for more in ([], ["resume=true"]):
+        assert compare("methods=[flat,diffusion,raw]", *more)[1]["conventions"]["Pixels"] == (
+            "diffusion: the generator's, after the sampler's 64 px draw. raw: the sampler's own, at 64 px."
+        )
 
 
 def test_predicted_masks_are_scored_and_old_pairs_never_are():

@@ -112,6 +112,7 @@ OLD_TASKS = {
     "gumf": OLD_TASK | {"one_view": False, "hole_discriminator_from": 0.4},
     "identity": OLD_TASK | {"_target_": "unmask.training.tasks.identity.Identity"},
     "prior": {},
+    "prior-perceptual": {"_target_": "unmask.training.tasks.denoising.Denoising"},
     "segmenter": {},
 }
 NEWER_HEADS = ["~task.model.knows_roll", "~task.model.knows_occluders", "~task.weights.roll", "~task.weights.front"]
@@ -147,7 +148,7 @@ def test_a_run_of_format_1_goes_on_as_todays_recipe_does(train, name):
     typed = [f"task.{key}={value}" for key, value in OLD_TASKS[name].items()] + ["output=out", "resume=true"]
     assert train("gan", *typed, "trainer.stop_after=3") == train("gan", *typed) == 0
     # The terms are summed in another order, which Muon's iteration magnifies.
-    for term in (name for name in flatten(latest("whole")["recipe"]["task"].get("weights"))):
+    for term in latest("whole")["recipe"]["task"].get("weights", ["denoising"]):
         assert logged("out", f"loss/{term}")[4] == pytest.approx(logged("whole", f"loss/{term}")[4], rel=1e-3)
 
 

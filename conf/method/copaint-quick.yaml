@@ -1,5 +1,5 @@
 # The paper's CoPaint-Fast: 200 or more network calls.
-_target_: unmask.inpainters.diffusion.DiffusionInpainter
+_target_: unmask.inpainters.diffusion.finished.FinishedDiffusion
 sampler: unmask.inpainters.diffusion.copaint.copaint
 steps: 100
 jump_length: 10
@@ -9,3 +9,7 @@ rate: 0.02
 growth: 1.03
 weights: null  # a prior's folder or hf://owner/name; null is the shipped one
 crop: null  # unmask or ffhq; null is the one saved with the prior
+draft_noise: 0.3  # under which the generator sees the draw; more is nearer to method=gan, and 0 leaves it out
+generator_weights: null
+detail: true  # as in method=gan
+detail_weights: null

@@ -1,5 +1,5 @@
 # The paper's settings: 20 network calls.
-_target_: unmask.inpainters.diffusion.DiffusionInpainter
+_target_: unmask.inpainters.diffusion.finished.FinishedDiffusion
 sampler: unmask.inpainters.diffusion.ddrm.ddrm
 steps: 20
 eta: 0.85
@@ -7,3 +7,7 @@ eta_b: 1
 noise: 0  # the photo's noise, on a scale of 0 to 1
 weights: null  # a prior's folder or hf://owner/name; null is the shipped one
 crop: null  # unmask or ffhq; null is the one saved with the prior
+draft_noise: 0.3  # under which the generator sees the draw; more is nearer to method=gan, and 0 leaves it out
+generator_weights: null
+detail: true  # as in method=gan
+detail_weights: null

@@ -17,6 +17,7 @@ from unmask.parallel import Shards
 from unmask.recognition.embedding import CACHE, Embedder
 from unmask.recognition.gain import GainOptions, measure_gain
 from unmask.recognition.people import read_people
+from unmask.reports.document import pixels_note
 from unmask.reports.gain import gain_table, warnings, write_gain_report
 from unmask.reports.markdown import table_to_markdown
 from unmask.reports.writers import PER_IMAGE, REPORT_FILES
@@ -29,7 +30,7 @@ def run(cfg: DictConfig) -> int:
     groups = read_csv_groups(optional_path(cfg.groups), people.names, optional_names(cfg.by))
     methods = {name: instantiate(sample.method) for name, sample in sample_configs(cfg).items()}
     recognizer, eum = build(cfg.recognizer, device=cfg.device), EUM.from_pretrained(cfg.eum_weights)
-    notes = {}
+    notes = pixels_note({name: method.pixels for name, method in methods.items()})
     if eum.recognizer != recognizer.name:
         notes["EUM"] = f"The EUM was trained for {eum.recognizer}, not {recognizer.name}."
         if cfg.eum_weights:

@@ -18,6 +18,7 @@ class Inpainter:
     batch_size = 8
     is_random = False  # whether another seed gives another face
     trained_against: Sequence[str] = ()  # recognisers, by name; `unmask gain` flags them
+    pixels: str | None = None  # whose pixels the result is, for reports, where a method has a choice
 
     def prepare(self, runtime: Runtime) -> None:
         """Called once before any face: move networks to `runtime.device`."""

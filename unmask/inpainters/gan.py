@@ -11,6 +11,7 @@ from unmask.errors import UnmaskError
 from unmask.faces.frame import Frame
 from unmask.inpainters.base import Inpainter
 from unmask.io.stored import SHIPPED
+from unmask.networks.coarse import Draft
 from unmask.networks.detail import DetailNetwork, halve
 from unmask.networks.generator import Generator
 from unmask.networks.layout_generator import LayoutGenerator
@@ -61,11 +62,16 @@ class GanInpainter(Inpainter):
 
     def __call__(self, images: Tensor, holes: Tensor, seeds: Sequence[int]) -> Tensor:
         with self.runtime.inference():
-            if self.detail and images.shape[-1] == self.detail.size:
-                return self.detail(images, holes, self._fill(*halve(images, holes)))
-            return self._fill(images, holes)
+            return self.draw(images, holes)
 
-    def _fill(self, images: Tensor, holes: Tensor) -> Tensor:
+    def draw(self, images: Tensor, holes: Tensor, draft: Draft | None = None) -> Tensor:
+        if self.detail and images.shape[-1] == self.detail.size:
+            return self.detail(images, holes, self._fill(*halve(images, holes), draft))
+        return self._fill(images, holes, draft)
+
+    def _fill(self, images: Tensor, holes: Tensor, draft: Draft | None) -> Tensor:
         if self.draws_layouts:
-            return self.generator.fill(images, holes, expression=self.expression)
+            return self.generator.fill(images, holes, draft, self.expression)
+        if draft:
+            return self.generator.fill(images, holes, draft)
         return self.generator.fill(images, holes) if self.refine else self.generator.coarse_fill(images, holes)

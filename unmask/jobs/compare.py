@@ -23,6 +23,7 @@ from unmask.jobs.sample import unmask_folder
 from unmask.jobs.synth import default_analyser, synthesize_folder
 from unmask.parallel import Shards
 from unmask.pipeline import Unmasker
+from unmask.reports.document import pixels_note
 from unmask.reports.writers import write_json
 
 SECONDS = ".seconds.json"  # written once a method has finished
@@ -68,7 +69,7 @@ def compare_methods(
             remove(stale)
     face_count, left_out = _account_for(pairs)
 
-    seconds = {}
+    seconds, pixels = {}, {}
     for name, build in methods.items():
         timed = output / "methods" / name / SECONDS
         if not shards.on_main(timed.exists):  # a method that was cut short starts again, or its time would be wrong
@@ -77,6 +78,7 @@ def compare_methods(
             unmask_folder(unmasker, pairs / "masked", timed.parent, masks, seed, RunOptions(overwrite=True))
             shards.on_main(partial(write_json, timed, time.perf_counter() - start))
         seconds[name] = float(shards.on_main(timed.read_text)) / face_count
+        pixels[name] = next((x["pixels"] for x in read_records(timed.with_name(RESULTS)) if "pixels" in x), None)
 
     results = {name: output / "methods" / name / "images" for name in methods}
     predicted = {} if true_masks else {name: images.with_name("masks") for name, images in results.items()}
@@ -87,7 +89,7 @@ def compare_methods(
         + " Each made one draw.",
         "Time": f"Files in to files out, finding faces included and loading the method not, over {face_count:,} "
         f"faces, in {shards.world} process(es) on {analyser.runtime.device}.",
-    }
+    } | pixels_note(pixels)
     return report_folders(folders, output, replace(options, seconds_per_face=seconds, notes=notes, left_out=left_out))
 
 

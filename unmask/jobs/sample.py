@@ -69,7 +69,8 @@ def unmask_folder(
             pair = Photo(pixels, icc_profile=result.photo.rgb_profile)
             temporary.write_bytes(encode_thumbnail(pair, 2 * PREVIEW_SIDE, generated=bool(result.mask.any())))
         faces = [{**face.record(), "outcome": x} for face, x in zip(result.faces, result.outcomes, strict=True)]
-        return {**describe(result, unmasker.min_face), "image": f"images/{name}{suffix}", "faces": faces}
+        record = {**describe(result, unmasker.min_face), "image": f"images/{name}{suffix}", "faces": faces}
+        return record | ({"pixels": whose} if (whose := unmasker.inpainter.pixels) else {})
 
     def finish(summary: Summary) -> None:
         write_gallery(output / GALLERY, read_records(output / RESULTS), str(summary))

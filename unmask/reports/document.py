@@ -1,5 +1,6 @@
 """A report as plain text and pictures, in no format. Nothing here is markup: each writer escapes all of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 
@@ -62,3 +63,9 @@ class Document:
     title: str
     lead: str
     sections: list[Section] = field(default_factory=list)
+
+
+def pixels_note(pixels: Mapping[str, str | None]) -> dict[str, str]:
+    """The convention that says whose pixels each sampler's row shows, from each method's `Inpainter.pixels`."""
+    sentences = [f"{name}: {whose}." for name, whose in pixels.items() if whose]
+    return {"Pixels": " ".join(sentences)} if sentences else {}

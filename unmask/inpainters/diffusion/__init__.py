@@ -18,6 +18,7 @@ from unmask.faces.frame import Frame
 from unmask.inpainters.base import Inpainter
 from unmask.inpainters.diffusion.problem import Problem, Schedule
 from unmask.networks.blocks import fuse
+from unmask.networks.denoiser import FaceUNet
 from unmask.networks.prior import Prediction, Prior
 
 CROPS = {"unmask": Frame.of_landmarks, "ffhq": Frame.of_ffhq}
@@ -36,19 +37,25 @@ class DiffusionInpainter(Inpainter):
         conditional: bool = False,
         weights: str | Path | None = None,
         crop: str | None = None,
+        sigma_min: float | None = None,
+        sigma_max: float = 8,
         doubt: float | None = None,
         **options: Any,
     ) -> None:
         """`sampler` is a function's dotted name, and `options` are its own. `doubt` replaces a `FaceUNet`'s own."""
         self.prior, self.sampler, self.options = Prior.from_pretrained(weights), pkgutil.resolve_name(sampler), options
         self.weights = weights
-        if doubt is not None and not 0 < doubt < float("inf"):
-            raise UnmaskError(f"method.doubt must be above 0, not {doubt}")
-        if doubt and self.prior.is_conditional:
+        if doubt is not None:
+            if not isinstance(self.prior.unet, FaceUNet):
+                raise UnmaskError("method.doubt is only for priors of experiment=prior-perceptual or of 0.3.0")
+            if not 0 < doubt < float("inf"):
+                raise UnmaskError(f"method.doubt must be above 0, not {doubt}")
             self.prior.unet.register_to_config(doubt=doubt)
         self.size, self.crop, self.conditional = self.prior.size, crop or self.prior.crop, conditional
+        self.pixels = f"the sampler's own, at {self.size} px"
+        sigmas = None if sigma_min is None else (sigma_min, sigma_max)
         self.schedule = Schedule(
-            self.prior.alphas_cumprod, steps, jump_length, repeats, self.prior.variance_type, conditional
+            self.prior.alphas_cumprod, steps, jump_length, repeats, self.prior.variance_type, sigmas
         )
         if self.crop not in CROPS:
             raise UnmaskError(

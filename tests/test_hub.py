@@ -48,7 +48,7 @@ def test_a_model_goes_to_a_private_repository_and_comes_back(kind, hub):
 
 
 @pytest.mark.parametrize("target", ["saved", "hf://lab/unmasker"])
-@pytest.mark.parametrize("options", [{"method": "identity", "grow": 0.05}, {"method": "diffusion", "steps": 2}])
+@pytest.mark.parametrize("options", [{}, {"method": "identity", "grow": 0.05}, {"method": "diffusion", "steps": 2}])
 def test_a_saved_unmasker_gives_the_same_picture(masked, target, options):
     unmasker = Unmasker.from_pretrained(**options)
     Unmasker.from_pretrained(method="diffusion").save_pretrained("saved")  # whose models must not get in the way

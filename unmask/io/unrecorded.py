@@ -25,7 +25,7 @@ _PRIOR = (
     "model_index.json",
     "unmask.json",
 )
-_BUNDLED = ("inpainter", "generator", "detector", "segmenter")
+_BUNDLED = ("inpainter", "generator", "detail", "detector", "segmenter")
 _COMMANDS = ("report", "gain", "label", "fit_niqe", "demo")
 MARKERS = frozenset({"run.json", "config.yaml", *(f".{command}.json" for command in _COMMANDS)})
 

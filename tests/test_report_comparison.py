@@ -8,6 +8,7 @@ from skimage import data
 from unmask.cli import main
 from unmask.io.files import CONFIG_DIR
 from unmask.io.images import read_pixels, write_png
+from unmask.networks.prior import Prior
 
 
 @pytest.fixture(autouse=True)
@@ -40,9 +41,10 @@ def test_bare_faces_and_methods_become_a_timed_report():
 def test_the_report_says_whose_pixels_each_sampler_gave():
     own = (CONFIG_DIR / "method/ddrm-quick.yaml").read_text().replace("draft_noise: ", "draft_noise: 0 # ")
     Path("mine/method/raw.yaml").write_text(own)
+    size = Prior.from_pretrained().size
     for more in ([], ["resume=true"]):
         assert compare("methods=[flat,diffusion,raw]", *more)[1]["conventions"]["Pixels"] == (
-            "diffusion: the generator's, after the sampler's 64 px draw. raw: the sampler's own, at 64 px."
+            f"diffusion: the generator's, after the sampler's {size} px draw. raw: the sampler's own, at {size} px."
         )
 
 

@@ -82,7 +82,7 @@ def test_diffusers_opens_the_shipped_prior():
         ("diffusion", None, {"sigma_min": 0}, "must be above 0"),
         ("diffusion", None, {"sigma_min": 3, "sigma_max": 2}, "at most method.sigma_max"),
         ("ddnm", None, {"draft_noise": -1}, "0 or more"),
-        ("repaint", None, {"doubt": 2}, "only for priors of"),
+        ("repaint", {}, {"doubt": 2}, "only for priors of"),
         ("ddnm", {}, {}, "which crop"),
         ("diffusion", {}, {"crop": "ffhq"}, "not trained on known pixels"),
         ("ddnm", {"in_channels": 4}, {"crop": "ffhq"}, "RGB pixels"),

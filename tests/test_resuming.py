@@ -111,8 +111,8 @@ OLD_TASKS = {
     "two-stage": OLD_TASK,
     "gumf": OLD_TASK | {"one_view": False, "hole_discriminator_from": 0.4},
     "identity": OLD_TASK | {"_target_": "unmask.training.tasks.identity.Identity"},
-    "prior": {},
-    "prior-perceptual": {"_target_": "unmask.training.tasks.denoising.Denoising"},
+    "prior-64": {},
+    "prior": {"_target_": "unmask.training.tasks.denoising.Denoising"},
     "segmenter": {},
 }
 NEWER_HEADS = ["~task.model.knows_roll", "~task.model.knows_occluders", "~task.weights.roll", "~task.weights.front"]

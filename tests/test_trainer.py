@@ -138,10 +138,10 @@ def test_a_weight_that_nothing_reads_is_refused(command, capsys, name, setting):
 def test_a_task_is_calibrated_once_unless_a_run_supplies_its_modules(command, monkeypatch):  # noqa: F811
     calls = []
     monkeypatch.setattr(Denoising, "calibrate", lambda _, examples: calls.append(len(examples)))
-    assert main(command("prior-perceptual", "output=a", "trainer.stop_after=1")) == 0
-    assert main(command("prior-perceptual", "output=a", "trainer.stop_after=2", "resume=true")) == 0
+    assert main(command("prior", "output=a", "trainer.stop_after=1")) == 0
+    assert main(command("prior", "output=a", "trainer.stop_after=2", "resume=true")) == 0
     still = ["init=a", "seed=1", "trainer.steps=1", "trainer.discriminator.lr=0"]
-    assert main(command("prior-perceptual", "output=b", *still)) == 0 and len(calls) == 1
+    assert main(command("prior", "output=b", *still)) == 0 and len(calls) == 1
     first, second = ({k: x for k, x in latest(run)["task"].items() if not k.startswith("model.")} for run in "ab")
     torch.testing.assert_close(first, second, atol=0, rtol=0)
-    assert main(command("prior-perceptual", "output=c", *still, "task.features.divisor=4")) == 0 and len(calls) == 2
+    assert main(command("prior", "output=c", *still, "task.features.divisor=4")) == 0 and len(calls) == 2

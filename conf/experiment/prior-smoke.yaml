@@ -4,11 +4,10 @@ defaults:
   - smoke/schedule
 
 task:
+  features:
+    _target_: unmask.networks.perceptual.VggFeatures  # random, where the real recipe downloads VGG16
+    divisor: 8
   model:
     unet:
-      sample_size: 32
+      sample_size: 64
       widths: [16, 16, 32]
-      depths: [1, 2, 1]
-
-examples:
-  size: 64

@@ -1,34 +1,40 @@
 # @package _global_
-# The recipe behind the shipped diffusion prior, which is also the network of `method=diffusion`. For a GPU.
+# The recipe behind the shipped prior. It is biased, and its faces are much alike, but it takes two hours on a CPU.
+backbone: coarse
+
 task:
-  _target_: unmask.training.tasks.denoising.Denoising
+  _target_: unmask.training.tasks.perceptual_denoising.PerceptualDenoising
   model:
     _target_: unmask.networks.prior.Prior
     crop: unmask
     unet:
-      _target_: unmask.networks.uvit.UViT
-      sample_size: 64
+      _target_: unmask.networks.denoiser.FaceUNet
+      sample_size: 128
       widths: [64, 128, 192]
-      depths: [3, 5, 5]
+      normalised: true
+      doubt: 2.2
+      least_sigma: 1.1
     scheduler:
       _target_: diffusers.DDPMScheduler
       beta_schedule: squaredcos_cap_v2
       prediction_type: sample
-  conditional_share: 0.45
-  time_power: 0.9
-  variety: 0.5
+  conditional_share: 0.35
+  time_power: 0.7
+  features:
+    _target_: unmask.training.pretrained.vgg16
+    stages: 3
+  weights:
+    perceptual: 0.3
+    adversarial: 0.007
 
 examples:
   _target_: unmask.training.tasks.denoising.examples
-  size: 128   # bent at this size and then averaged down, so that the prior's pictures are as sharp as those it is given
+  size: ${task.model.unet.sample_size}
 
 trainer:
-  steps: 12000
-  batch_size: 384
-  lr: 2e-3
-  warmup: 200
-  weight_decay: 0.1
-  ema: 0.999
-  log_every: 100
-  save_every: 2000
-  validation_size: 256
+  steps: 10000
+  batch_size: 24
+  lr: 1.5e-3
+  ema: 0.998
+  save_every: 1000
+  validation_size: 48

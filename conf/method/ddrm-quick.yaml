@@ -7,7 +7,7 @@ eta_b: 1
 noise: 0  # the photo's noise, on a scale of 0 to 1
 weights: null  # a prior's folder or hf://owner/name; null is the shipped one
 crop: null  # unmask or ffhq; null is the one saved with the prior
-draft_noise: 0.3  # under which the generator sees the draw; more is nearer to method=gan, and 0 leaves it out
+draft_noise: 1.2  # under which the generator sees the draw; more is nearer to method=gan, and 0 leaves it out
 generator_weights: null
 detail: true  # as in method=gan
 detail_weights: null

@@ -1,14 +1,14 @@
-# Our own sampler: 8 calls of a network that is shown the known pixels, and one of the generator.
+# Our own sampler: 7 calls of a network that is shown the known pixels, and one of the generator.
 _target_: unmask.inpainters.diffusion.finished.FinishedDiffusion
 sampler: unmask.inpainters.diffusion.conditional.conditional
 conditional: true
-steps: 8
-sigma_max: 8  # the noise level of the second call; the first is on pure noise
-sigma_min: 0.2  # that of the last
-eta: 0  # the fraction of each step's noise that is fresh
+steps: 7
+eta: 1  # the fraction of each step's noise that is fresh; at 0 the steps are of second order
+sigma_min: null  # the noise level of the last call; null spaces the timesteps evenly
+sigma_max: 8  # with sigma_min, that of the second call; the first is on pure noise
 weights: null  # a prior's folder or hf://owner/name; null is the shipped one
 crop: null  # unmask or ffhq; null is the one saved with the prior
-draft_noise: 0.3  # under which the generator sees the draw; more is nearer to method=gan, and 0 leaves it out
+draft_noise: 1.2  # under which the generator sees the draw; more is nearer to method=gan, and 0 leaves it out
 generator_weights: null
 detail: true  # as in method=gan
 detail_weights: null

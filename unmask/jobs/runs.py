@@ -15,13 +15,16 @@ from unmask.reports.writers import write_text
 FORMAT = 1
 SETTINGS = "run.json"
 # Settings that older runs did not record: what they were then, and those that cannot be known.
-IMPLIED = {"image_format": "png", "expression": "auto", "method.detail": True, "teacher.segmenter_weights": None}
+IMPLIED = {
+    "image_format": "png",
+    "expression": "auto",
+    "method.detail": True,
+    "method.sigma_max": 8,
+    "teacher.segmenter_weights": None,
+}
 UNKNOWN = ("device", "checksum of the input", "weights_sum")
 # The samplers' defaults in 0.3.0. A run that had them goes on with today's, as it does with today's shipped weights.
 FORMER = {"method._target_": "unmask.inpainters.diffusion.DiffusionInpainter", "method.draft_noise": None}
-FORMER_CONDITIONAL = {"method.steps": 7, "method.eta": 1, "method.draft_noise": 1.2} | dict.fromkeys(
-    ["method.sigma_min", "method.sigma_max"]
-)
 
 
 @dataclass(frozen=True)
@@ -61,8 +64,7 @@ def open_run(settings_file: Path, command: str, options: RunOptions, writes: Ite
             now, before = flatten(settings), flatten(json.loads(settings_file.read_bytes()))
             assumed = {key: IMPLIED.get(key, value) for key, value in now.items() if key in (*IMPLIED, *UNKNOWN)}
             if "method.sampler" in before and "weights_sum" not in before:
-                former = FORMER_CONDITIONAL if before.get("method.conditional") else FORMER
-                before |= {key: now.get(key) for key, value in former.items() if before.get(key) == value}
+                before |= {key: now.get(key) for key, value in FORMER.items() if before.get(key) == value}
             if changed := changed_settings(assumed | before, now):
                 raise UnmaskError(
                     f"cannot resume the run in {output.folder}: {'; '.join(changed)}. "

@@ -1,4 +1,4 @@
-"""The network of `experiment=prior-perceptual` and of 0.3.0's priors. It is biased on purpose; `UViT` is not."""
+"""The network of `experiment=prior` and of the shipped prior. It is biased on purpose; `UViT` is not."""
 
 from collections.abc import Sequence
 

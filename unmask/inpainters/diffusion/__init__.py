@@ -47,7 +47,7 @@ class DiffusionInpainter(Inpainter):
         self.weights = weights
         if doubt is not None:
             if not isinstance(self.prior.unet, FaceUNet):
-                raise UnmaskError("method.doubt is only for priors of experiment=prior-perceptual or of 0.3.0")
+                raise UnmaskError("method.doubt is only for priors of experiment=prior")
             if not 0 < doubt < float("inf"):
                 raise UnmaskError(f"method.doubt must be above 0, not {doubt}")
             self.prior.unet.register_to_config(doubt=doubt)

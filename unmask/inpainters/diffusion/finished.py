@@ -17,6 +17,7 @@ from unmask.inpainters.gan import GanInpainter
 from unmask.networks.blocks import fuse
 from unmask.networks.coarse import Draft
 
+ADDED_FRACTION = 0.5  # of the noise that the generator is told of; given all, it reads crooked mouths into it
 LARGE_PRIOR = 256  # the size from which a prior's own pixels need no finishing
 
 
@@ -65,5 +66,5 @@ class FinishedDiffusion(DiffusionInpainter):
         small, small_holes = shrink(images, holes, self.prior.size)
         face = fuse(small, super().sample(small * (1 - small_holes), small_holes, generators), small_holes)
         face = F.interpolate(face.clamp(-1, 1), self.size // 2, mode="bilinear")
-        noisy = face + self.draft_noise * draw_noise(generators, self.size // 2)
+        noisy = face + ADDED_FRACTION * self.draft_noise * draw_noise(generators, self.size // 2)
         return self.gan.draw(images, holes, Draft(noisy, noisy.new_full((len(noisy),), self.draft_noise)))

@@ -9,5 +9,5 @@ weights: null  # a prior's folder or hf://owner/name; null is the shipped one
 crop: null  # unmask or ffhq; null is the one saved with the prior
 draft_noise: 1.2  # under which the generator sees the draw; more is nearer to method=gan, and 0 leaves it out
 generator_weights: null
-detail: true  # as in method=gan
+detail: false  # true draws large faces at twice the size, as method=gan does
 detail_weights: null

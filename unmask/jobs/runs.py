@@ -24,7 +24,11 @@ IMPLIED = {
 }
 UNKNOWN = ("device", "checksum of the input", "weights_sum")
 # The samplers' defaults in 0.3.0. A run that had them goes on with today's, as it does with today's shipped weights.
-FORMER = {"method._target_": "unmask.inpainters.diffusion.DiffusionInpainter", "method.draft_noise": None}
+FORMER = {
+    "method._target_": "unmask.inpainters.diffusion.DiffusionInpainter",
+    "method.draft_noise": None,
+    "method.detail": None,
+}
 
 
 @dataclass(frozen=True)

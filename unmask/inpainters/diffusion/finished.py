@@ -1,4 +1,4 @@
-"""A small prior decides the face, and the generator draws it at full size."""
+"""A small prior decides the face, and the generator draws it at its own size."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,7 +26,7 @@ class FinishedDiffusion(DiffusionInpainter):
         self,
         draft_noise: float,
         generator_weights: str | Path | None = None,
-        detail: bool = True,
+        detail: bool = False,
         detail_weights: str | Path | None = None,
         **options: Any,
     ) -> None:

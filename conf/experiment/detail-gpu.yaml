@@ -1,5 +1,5 @@
 # @package _global_
-# The recipe behind the shipped detail network: `detail` for a GPU, with whole VGG16 stages and a stronger discriminator.
+# `detail` for a GPU, with whole VGG16 stages and a stronger discriminator.
 defaults:
   - detail
 

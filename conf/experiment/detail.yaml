@@ -1,5 +1,5 @@
 # @package _global_
-# The detail network, with losses sized for a CPU. It needs sharp faces of 300 px or more.
+# The recipe behind the shipped detail network. It needs sharp faces of 300 px or more.
 task:
   _target_: unmask.training.tasks.detail.Detailing
   model:

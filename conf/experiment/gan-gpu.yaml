@@ -1,5 +1,5 @@
 # @package _global_
-# The recipe behind the shipped generator: `gan` for a GPU, with the whole of VGG16 and with every example drawn.
+# `gan` for a GPU, with the whole of VGG16 and with every example drawn.
 defaults:
   - gan
 

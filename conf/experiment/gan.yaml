@@ -1,5 +1,5 @@
 # @package _global_
-# Stage one decides the layout, and stage two draws it. The losses are sized for a CPU.
+# The recipe behind the shipped generator: stage one decides the layout, and stage two draws it.
 task:
   _target_: unmask.training.tasks.layout.LayoutInpainting
   model:

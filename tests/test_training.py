@@ -178,8 +178,9 @@ def test_fine_tuning_starts_from_the_shipped_weights(command):
     from unmask.networks.segmenter import Segmenter
 
     assert main(command("segmenter", "output=out", "init=shipped", "trainer.lr=1e-9", "trainer.steps=1")) == 0
-    for tuned, shipped in zip(*(Segmenter.from_pretrained(x).parameters() for x in ("out", None)), strict=True):
-        torch.testing.assert_close(tuned, shipped)
+    tuned, shipped = (dict(Segmenter.from_pretrained(x).named_parameters()) for x in ("out", None))
+    torch.testing.assert_close({name: tuned[name] for name in shipped}, shipped)
+    assert {name.partition(".")[0] for name in tuned.keys() - shipped.keys()} == {"roll", "front"}  # the recipe's own
 
 
 def test_the_identity_recipe_starts_from_both_stages_of_its_shipped_weights():

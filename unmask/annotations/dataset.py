@@ -4,7 +4,7 @@ import logging
 import re
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from unmask.annotations.pictures import Pictures
 from unmask.annotations.voc import read_voc
 from unmask.annotations.yolo import read_yolo
 from unmask.errors import UnmaskError
-from unmask.faces.face import LABELS
+from unmask.faces.face import LABELS, Face
 from unmask.io.images import read_pixels
 from unmask.parallel import prefetch_map
 
@@ -29,6 +29,9 @@ class LabelledPhoto:
     path: Path
     boxes: NDArray[np.float64]  # (N, 4): x0, y0, x1, y1 in the upright photo
     labels: list[str]  # from LABELS
+
+    def faces(self) -> list[Face]:
+        return [replace(Face.upright(box), label=x) for box, x in zip(self.boxes, self.labels, strict=True)]
 
 
 def read_labels(

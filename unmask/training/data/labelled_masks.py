@@ -13,7 +13,7 @@ from tqdm import tqdm
 from unmask.annotations import LabelledPhoto
 from unmask.conventions import Pixels
 from unmask.errors import UnmaskError
-from unmask.faces.face import WITH_MASK, WITHOUT_MASK, Face, FaceFinder
+from unmask.faces.face import WITH_MASK, WITHOUT_MASK, FaceFinder
 from unmask.faces.frame import Frame
 from unmask.io.images import read_pixels, write_png
 from unmask.io.ownership import record
@@ -34,10 +34,7 @@ def _crops(photos: Sequence[Path | LabelledPhoto], find: FaceFinder) -> Iterator
         except UnmaskError as error:
             log.warning("%s", error)
             continue
-        if isinstance(photo, Path):
-            faces = [replace(face, label=None) for face in find([pixels])[0]]
-        else:
-            faces = [replace(Face.upright(box), label=x) for box, x in zip(photo.boxes, photo.labels, strict=True)]
+        faces = [replace(face, label=None) for face in find([pixels])[0]] if isinstance(photo, Path) else photo.faces()
         for index, face in enumerate(faces):
             if face.size >= SMALLEST_FACE.get(face.label, 20):
                 frame = Frame.of_detection(face)

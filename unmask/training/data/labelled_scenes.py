@@ -1,7 +1,6 @@
 """Photos and their faces, from a user's labels or from a detector's results, and their folds."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +23,7 @@ def labelled_scenes(data: Mapping[str, Any]) -> Labelled:
     photos = read_labels(
         Path(data["scenes_root"]), data["labels"] and Path(data["labels"]), data["classes"], skip_unreadable=True
     )
-    found = []
-    for photo in held_out(photos, data["held_out"])[0]:
-        faces = (replace(Face.upright(box), label=x) for box, x in zip(photo.boxes, photo.labels, strict=True))
-        found.append((photo.path, [Target(face, BOX) for face in faces]))
-    return found
+    return [(x.path, [Target(face, BOX) for face in x.faces()]) for x in held_out(photos, data["held_out"])[0]]
 
 
 def backgrounds(data: Mapping[str, Any]) -> Labelled:

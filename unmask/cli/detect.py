@@ -15,6 +15,7 @@ from unmask.io.video import is_video
 from unmask.jobs.detect import count_faces, detect_folder, detect_video
 from unmask.jobs.folders import FAILED, Summary
 from unmask.parallel import Shards
+from unmask.reports.gallery import DETECT, summarise
 
 _SCORING_KEYS = ("labels", "classes", "held_out")
 
@@ -51,7 +52,7 @@ def _run_photos(cfg: DictConfig, lowest_score: float, report: Callable[[Summary]
     summary = detect_folder(find, cfg.input, cfg.output, cfg.threshold, cfg.annotate, options, report)
     if Shards().is_main:
         counts = ", ".join(f"{count:,} {label}" for label, count in _counts(cfg).items())
-        print(f"{summary}. Faces: {counts}. The results are in {cfg.output}")
+        print(f"Faces: {counts}. The results are in {cfg.output}\n{summarise(Path(cfg.output), DETECT)}")
     return summary.exit_status
 
 

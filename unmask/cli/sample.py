@@ -7,10 +7,10 @@ from omegaconf import DictConfig
 
 from unmask.cli.building import build_analyser, folder_options
 from unmask.conventions import DISCLAIMER
-from unmask.io.results import RESULTS, read_records
 from unmask.jobs.sample import unmask_folder
 from unmask.parallel import Shards
-from unmask.pipeline import TOO_SMALL, Unmasker
+from unmask.pipeline import Unmasker
+from unmask.reports.gallery import SAMPLE, summarise
 
 
 def run(cfg: DictConfig) -> int:
@@ -20,10 +20,6 @@ def run(cfg: DictConfig) -> int:
     options = folder_options(cfg, weights_sum=unmasker.weights_sum, **noise)
     summary = unmask_folder(unmasker, cfg.input, cfg.output, cfg.masks, cfg.seed, options, cfg.samples, cfg.format)
     if Shards().is_main:
-        records = read_records(Path(cfg.output, RESULTS))
-        small = sum(face["outcome"] == TOO_SMALL for record in records for face in record["faces"])
-        print(f"{summary}. Open {Path(cfg.output, 'index.html')}")
-        if small:
-            print(f"Masked faces left as too small (under min_face={cfg.min_face} px): {small}")
+        print(summarise(Path(cfg.output), SAMPLE))
         print(DISCLAIMER)
     return summary.exit_status

@@ -1,4 +1,4 @@
-"""Finding faces in a folder or a video: results.jsonl and annotated pictures."""
+"""Finding faces in a folder or a video: results.jsonl, annotated pictures and index.html."""
 
 import itertools
 import logging
@@ -16,7 +16,7 @@ from unmask.faces.drawing import draw_faces
 from unmask.faces.face import LABELS, FaceFinder
 from unmask.io.files import atomic_write
 from unmask.io.images import Photo, encode_thumbnail
-from unmask.io.results import Record, read_records
+from unmask.io.results import RESULTS, Record, read_records
 from unmask.io.video import VideoFrame, VideoReader, is_video, write_video
 from unmask.jobs.folders import (
     BATCH_PIXELS,
@@ -32,12 +32,13 @@ from unmask.jobs.folders import (
 from unmask.jobs.journals import PATTERNS, journal_paths, merge_journals, open_journal, write_line
 from unmask.jobs.runs import SETTINGS, RunOptions, open_run
 from unmask.parallel import launched_processes, prefetch_map, read_ahead
+from unmask.reports.gallery import DETECT, GALLERY_FILES, INDEX, write_gallery
+from unmask.reports.previews import LARGEST_JPEG, write_previews
 from unmask.reports.writers import REPORT_FILES
 
 log = logging.getLogger(__name__)
 
 VIDEO = "video.mp4"
-_LARGEST_JPEG = 65_500
 
 
 def detect_folder(
@@ -59,14 +60,21 @@ def detect_folder(
     def save(name: str, photo: Photo, faces: list[Record]) -> Record:
         outcome = _outcome([face for face in faces if face["score"] >= threshold])
         if annotate:
+            annotated = replace(photo, pixels=draw_faces(photo.pixels, outcome["faces"]))
             with atomic_write(output / "images" / f"{name}.jpg") as temporary:
-                annotated = replace(photo, pixels=draw_faces(photo.pixels, outcome["faces"]))
-                temporary.write_bytes(encode_thumbnail(annotated, _LARGEST_JPEG))
+                temporary.write_bytes(encode_thumbnail(annotated, LARGEST_JPEG))
+            outcome |= write_previews(output, name, {"annotated": annotated}, [x["box"] for x in outcome["faces"]])
         weak = [face for face in faces if face["score"] < threshold]
         return outcome | {"weak_faces": weak} if weak else outcome
 
+    def finish(summary: Summary) -> None:
+        if annotate:
+            write_gallery(output, DETECT)
+        if report:
+            report(summary)
+
     job = FolderJob("detect", lambda _, photo: photo, partial(_find_records, find), save, [".jpg"] * annotate)
-    job = replace(job, finish=report, finish_writes=REPORT_FILES) if report else job
+    job = replace(job, finish=finish, finish_writes=[*GALLERY_FILES * annotate, *REPORT_FILES * bool(report)])
     return process_folder(input, output, job, _with_video(options, None))
 
 
@@ -81,11 +89,16 @@ def detect_video(
     options = _with_video(options, [input.name, input.stat().st_size])
     options = replace(options, settings={**(options.settings or {}), "checksum of the input": checksum([input])})
     video = VideoReader(input)
-    with open_run(output / SETTINGS, "detect", options, [*PATTERNS, *[VIDEO] * annotate]) as run:
+    with open_run(output / SETTINGS, "detect", options, [*PATTERNS, *[VIDEO, INDEX] * annotate]) as run:
         run.start([input])
         if run.resuming:
             merge_journals(output)
         _detect_frames(find, input, video, output, annotate, options)
+        if annotate:
+            seen = any(record["faces"] for record in read_records(output / RESULTS))
+            outcome = {"status": FAILED if video.problem else OK if seen else NO_FACE, "reason": video.problem or ""}
+            clip = {"input": input.name, "name": input.stem, "video": VIDEO, "faces": [], **outcome}
+            write_gallery(output, DETECT, [clip])
     return video.problem
 
 

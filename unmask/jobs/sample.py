@@ -4,22 +4,20 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from unmask.conventions import Pixels, seed_of
+from unmask.conventions import seed_of
 from unmask.errors import UnmaskError
-from unmask.io.files import atomic_write, find_images
-from unmask.io.images import Photo, encode_thumbnail, own_suffix, read_mask, write_photo, write_png
-from unmask.io.results import RESULTS, Record, read_records
+from unmask.io.files import find_images
+from unmask.io.images import Photo, own_suffix, read_mask, write_photo, write_png
+from unmask.io.results import Record
 from unmask.jobs.folders import NO_FACE, OK, FolderJob, Summary, process_folder, refuse_inside
 from unmask.jobs.runs import RunOptions
 from unmask.pipeline import NO_OUTLINE, TOO_SMALL, UNSURE, Request, Result, Unmasker
-from unmask.reports.gallery import write_gallery
+from unmask.reports.gallery import GALLERY_FILES, SAMPLE, write_gallery
+from unmask.reports.previews import preview_result
 
 NO_MASK, LEFT_MASKED = "no_mask", "left_masked"
-GALLERY = "index.html"
-PREVIEW_SIDE = 320
 
 
 def unmask_folder(
@@ -64,19 +62,16 @@ def unmask_folder(
             for number, pixels in enumerate([result.photo.pixels, *result.others]):
                 write_photo(output / "samples" / name / f"{number}{suffix}", replace(result.photo, pixels=pixels), True)
             write_png(output / "disagreement" / f"{name}.png", (result.disagreement * 4).clip(0, 255).astype(np.uint8))
-        with atomic_write(output / "previews" / f"{name}.jpg") as temporary:
-            pixels = np.hstack([_shrink(x.photo.visible_pixels) for x in (request, result)])
-            pair = Photo(pixels, icc_profile=result.photo.rgb_profile)
-            temporary.write_bytes(encode_thumbnail(pair, 2 * PREVIEW_SIDE, generated=bool(result.mask.any())))
         faces = [{**face.record(), "outcome": x} for face, x in zip(result.faces, result.outcomes, strict=True)]
         record = {**describe(result, unmasker.min_face), "image": f"images/{name}{suffix}", "faces": faces}
+        record |= preview_result(output, name, request.photo, result)
         return record | ({"pixels": whose} if (whose := unmasker.inpainter.pixels) else {})
 
-    def finish(summary: Summary) -> None:
-        write_gallery(output / GALLERY, read_records(output / RESULTS), str(summary))
+    def finish(_: Summary) -> None:
+        write_gallery(output, SAMPLE)
 
     work = partial(unmasker.unmask, samples=samples)
-    job = FolderJob("sample", load, work, save, (".png", ".jpg"), mask_of, finish, [GALLERY])
+    job = FolderJob("sample", load, work, save, (".png", ".jpg"), mask_of, finish, GALLERY_FILES)
     return process_folder(input, output, job, options or RunOptions())
 
 
@@ -95,10 +90,3 @@ def describe(result: Result, min_face: float) -> Record:
     if result.faces:
         return {"status": NO_MASK, "reason": "there is no mask to remove"}
     return {"status": NO_FACE, "reason": "no face was found"}
-
-
-def _shrink(pixels: Pixels) -> Pixels:
-    scale = min(1, PREVIEW_SIDE / max(pixels.shape))
-    step = max(1, int(0.25 / scale))  # skipping first keeps a 50-megapixel preview cheap
-    size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
-    return cv2.resize(pixels[::step, ::step], size, interpolation=cv2.INTER_AREA)

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -149,6 +150,7 @@ def test_synth_writes_exact_pairs_that_depend_on_the_seed_alone(faces):
     for arguments in (["mixed", "output=out"], ["mixed/bare.png", "output=alone"], ["mixed", "output=other", "seed=1"]):
         assert main(["synth", f"input={arguments[0]}", *arguments[1:]]) == 0
     assert [record["status"] for record in results().values()] == ["already_masked", "ok", "no_face"]
+    assert re.findall("<h3>(.*)</h3>", Path("out/index.html").read_text()) == ["wall.png", "0.png", "bare.png"]
     clean, drawn, mask = (
         read_pixels("out/clean/bare.png"),
         read_pixels("out/masked/bare.png"),

@@ -1,4 +1,4 @@
-"""Making pairs from a folder of bare faces: clean/, masked/, masks/ and results.jsonl."""
+"""Making pairs from a folder of bare faces: clean/, masked/, masks/, results.jsonl and index.html."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +16,8 @@ from unmask.io.images import Photo, write_png
 from unmask.io.results import Record
 from unmask.jobs.folders import NO_FACE, OK, FolderJob, Summary, process_folder
 from unmask.jobs.runs import RunOptions
+from unmask.reports.gallery import GALLERY_FILES, SYNTH, write_gallery
+from unmask.reports.previews import write_previews
 
 MIN_FACE = 28
 type Survey = list[tuple[Face, FaceAnalysis | None]]
@@ -73,6 +75,12 @@ def synthesize_folder(
 
     def save(name: str, photo: Photo, survey: Survey) -> Record:
         pair = draw_masks(photo.pixels, survey, seed_of(seed, name), style, wear)
+        record, views = write_pair(name, photo, survey, pair), {"clean": photo}
+        if record["status"] == OK:
+            views["masked"] = replace(photo, pixels=pair.masked)
+        return record | write_previews(folder, name, views, [face["box"] for face in record["faces"]])
+
+    def write_pair(name: str, photo: Photo, survey: Survey, pair: Pair) -> Record:
         if not pair.mask.any():
             faces = [face.record() for face, _ in survey]
             if any(analysis and not analysis.is_upright for _, analysis in survey):
@@ -92,6 +100,7 @@ def synthesize_folder(
     def work(photos: list[Photo]) -> list[Survey]:
         return finder.survey([photo.visible_pixels for photo in photos], MIN_FACE)
 
-    job = FolderJob("synth", lambda _, photo: photo, work, save, [".png"])
+    job = FolderJob("synth", lambda _, photo: photo, work, save, [".png", ".jpg"])
+    job = replace(job, finish=lambda _: write_gallery(folder, SYNTH), finish_writes=GALLERY_FILES)
     with half_the_cores():
         return process_folder(Path(input), folder, job, options or RunOptions())

@@ -22,12 +22,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 import yaml
-from realism import SHOWN, edge_strength, hole_psnr, square
+from realism import SHOWN
 from report_inception_copy import copy_registered
 
 from unmask import Unmasker
 from unmask.evaluation.distances import frechet_distance
 from unmask.evaluation.embeddings import InceptionFeatures
+from unmask.evaluation.pixelwise import psnr
+from unmask.evaluation.realism import edge_ratio, square
 from unmask.io.files import find_images
 from unmask.io.images import read_mask, read_pixels, write_png
 from unmask.io.registry import fetch
@@ -65,13 +67,12 @@ def measure(row: str, files: list[tuple[Path, Path]], count: int, inception, out
         draws, variety = [result.photo.pixels, *result.others], [np.nan] * 6
         if result.others:
             variety = [*distances(draws, truth, hole), *correlations(draws, result.disagreement, truth, hole)]
-        edges = edge_strength(draws[0], hole) / edge_strength(truth, hole)
-        scores.append([edges, hole_psnr(draws[0], truth, hole), *variety])
+        scores.append([edge_ratio(draws[0], truth, hole), psnr(draws[0], truth, hole), *variety])
         squares.append([square(x, hole, 256) for x in (*draws, truth)])
     write_png(output / f"{row}.png", np.vstack([np.hstack(x) for x in squares[:: -(-len(squares) // SHOWN)]]))
     fid = frechet_distance(*np.stack([inception([x[0], x[-1]]) for x in squares], 1)) if inception else np.nan
-    edges, (_, psnr, between, error, *r) = np.median(scores, 0)[0], np.mean(scores, 0)
-    figures = (row, psnr, edges, fid, between / error, *r, np.median(seconds))
+    edges, (_, decibels, between, error, *r) = np.median(scores, 0)[0], np.mean(scores, 0)
+    figures = (row, decibels, edges, fid, between / error, *r, np.median(seconds))
     return "| {} | {:.2f} | {:.3f} | {:.1f} | {:.3f} | {:.3f} / {:.3f} | {:.3f} / {:.3f} | {:.2f} |".format(*figures)
 
 

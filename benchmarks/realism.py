@@ -5,16 +5,12 @@
 A row is a method, or NAME=FOLDER for a generator's weights. Each gets the true holes. It writes sheet.png, with the
 truth in the last column. FID needs the package named in report_inception_copy.py.
 
-Crop LPIPS   LPIPS-VGG between the squares, resized by area to 128 px
-Crop FID     between the two sets of squares at 256 px; compare it only at equal N
-Edge ratio   the 95th percentile of the gradient's length in the hole (eroded by 4 px), in grey after a Gaussian of
-             1 px, over the truth's; the median over faces
+The figures are those of `unmask report crop=hole`, which docs/evaluating.md defines.
 """
 
 import argparse
 from pathlib import Path
 
-import cv2
 import numpy as np
 from report_inception_copy import copy_registered
 
@@ -22,28 +18,13 @@ from unmask import Unmasker
 from unmask.evaluation.distances import frechet_distance
 from unmask.evaluation.embeddings import InceptionFeatures
 from unmask.evaluation.perceptual import Lpips
+from unmask.evaluation.pixelwise import psnr
+from unmask.evaluation.realism import edge_ratio, square
 from unmask.io.files import find_images
 from unmask.io.images import read_mask, read_pixels, write_png
 from unmask.io.registry import fetch
 
 SHOWN = 16
-
-
-def square(pixels: np.ndarray, hole: np.ndarray, size: int) -> np.ndarray:
-    left, top, width, height = cv2.boundingRect(hole.view(np.uint8))
-    side = min(max(width, height), *hole.shape)
-    x, y = np.clip([left + (width - side) // 2, top + (height - side) // 2], 0, np.array(hole.shape[::-1]) - side)
-    return cv2.resize(pixels[y : y + side, x : x + side], (size, size), interpolation=cv2.INTER_AREA)
-
-
-def edge_strength(pixels: np.ndarray, hole: np.ndarray) -> float:
-    grey = cv2.GaussianBlur(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32), (0, 0), 1)
-    inner = cv2.erode(hole.view(np.uint8), np.ones((9, 9), np.uint8)) > 0
-    return float(np.percentile(np.hypot(*np.gradient(grey))[inner], 95))
-
-
-def hole_psnr(result: np.ndarray, truth: np.ndarray, hole: np.ndarray) -> float:
-    return float(10 * np.log10(255**2 / np.mean((result[hole].astype(float) - truth[hole]) ** 2)))
 
 
 def main() -> None:
@@ -64,8 +45,8 @@ def main() -> None:
             truth, hole = read_pixels(faces[name]), read_mask(path)
             results = [unmasker(truth, hole).photo.pixels for unmasker in unmaskers]
             distances = [x for x, _ in lpips([square(x, hole, 128) for x in results], square(truth, hole, 128), None)]
-            edges = np.array([edge_strength(x, hole) for x in results]) / edge_strength(truth, hole)
-            scores.append([[hole_psnr(x, truth, hole) for x in results], edges, distances])
+            edges = [edge_ratio(x, truth, hole) for x in results]
+            scores.append([[psnr(x, truth, hole) for x in results], edges, distances])
             squares.append([square(x, hole, 256) for x in (*results, truth)])
     write_png(args.output / "sheet.png", np.vstack([np.hstack(x) for x in squares[:: -(-len(squares) // SHOWN)]]))
     fids = [np.nan] * len(rows)
@@ -74,9 +55,9 @@ def main() -> None:
             inception = InceptionFeatures(fetch("inception", folder))
         *found, real = np.stack([inception(x) for x in squares], 1)
         fids = [frechet_distance(x, real) for x in found]
-    psnr, edges, distances = np.transpose(scores, (1, 0, 2))
+    decibels, edges, distances = np.transpose(scores, (1, 0, 2))
     print(f"| N = {len(scores)} | Hole PSNR | Edge ratio | Crop LPIPS | Crop FID |\n|---|---|---|---|---|")
-    for row in zip(rows, psnr.mean(0), np.median(edges, 0), distances.mean(0), fids, strict=True):
+    for row in zip(rows, decibels.mean(0), np.median(edges, 0), distances.mean(0), fids, strict=True):
         print("| {} | {:.2f} | {:.3f} | {:.4f} | {:.1f} |".format(*row))
 
 

@@ -1,21 +1,22 @@
 # Score folders of results. Files are matched by relative name, whatever their suffix.
-pred: null            # a folder of results or [several]; a whole output of `unmask sample` will do
+pred: null            # a folder of results, [several] or {name:folder}; a whole output of `unmask sample` will do
 truth: null           # the bare faces; null leaves the metrics that need none
 masks: null           # true masks, white on the hole: adds the hole metrics and a flat-fill row
 masked: null          # the masked inputs: adds their row
 pred_masks: null      # predicted masks, a folder for each of pred: adds IoU and Dice
 
-# Or start from bare faces: draw masks, then run, time and score each method.
+# Or start from bare faces: draw masks (or take the holes in masks=), then run, time and score each method.
 faces: null
-methods: null         # such as [gan,coarse]
+methods: null         # methods, trained runs and sweeps, such as [gan,runs/a,sweep] or {Ours:runs/a}
 true_masks: true      # false makes the methods find the masks themselves
 seed: 0
 config_dir: null      # where methods of your own are; --config-dir sets it
 
 real: null            # any bare faces, for FID, KID and FD-DINOv2; null uses the truth
-# null is all that apply of: psnr ssim mae lpips fid kid fd_dinov2 niqe niqe_face brisque iou dice
-# [psnr,ssim,mae,niqe_face,iou,dice] need no download.
+# null is all that apply of: psnr ssim mae lpips edges fid kid fd_dinov2 niqe niqe_face brisque iou dice
+# [psnr,ssim,mae,edges,niqe_face,iou,dice] need no download.
 metrics: null
+crop: null            # hole scores the square around the hole, where blur cannot hide
 weights_dir: null     # a folder of third-party weights, looked in before any download
 niqe_face_path: null  # your own model from `unmask fit_niqe`
 device: auto          # or cpu, cuda, mps

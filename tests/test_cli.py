@@ -132,7 +132,7 @@ def test_a_key_may_be_added_where_something_reads_it():
 
 
 @pytest.mark.parametrize(
-    ("command", "key", "takes_list"), [("synth", "wear", False), ("report", "metrics", True), ("gain", "methods", True)]
+    ("command", "key", "takes_list"), [("synth", "wear", False), ("report", "metrics", True), ("gain", "by", True)]
 )
 def test_a_list_is_advised_only_where_one_is_taken(command, key, takes_list):
     with pytest.raises(UnmaskError, match="--multirun") as refusal:

@@ -120,6 +120,26 @@ def test_the_manuals_python_example():
     assert summary.methods["near"]["hole_mae"].mean == 2
 
 
+def test_rows_take_the_names_given():
+    Path("far").rename("far: 1,5 ${x}")
+    result = report("truth=clean", "pred={Ours (1.5, full): near, '2024.10':far: 1,5 ${x}}", "masks=masks")
+    assert list(result["methods"]) == ["Ours (1.5, full)", "2024.10", "flat fill"]
+    assert result["differences"]["2024.10"]["hole_mae"]["mean"] == 6
+
+
+def test_a_crop_scores_the_square_around_the_hole(monkeypatch):
+    """The hole is itself that square here, so the whole of the crop is off by 8 levels."""
+    monkeypatch.setattr(registry, "fetch", lambda *_: Path())
+    monkeypatch.setattr("unmask.evaluation.scorer.InceptionFeatures", lambda *_: lambda batch: np.mean(batch, (1, 2)))
+    write_png(Path("masks/person/0.png"), np.zeros_like(HOLE))
+    result = report(*BOTH, "crop=hole", metrics="[mae,fid,edges]", status=1)
+    far = {key: estimate["mean"] for key, estimate in result["methods"]["far"].items()}
+    assert (far["mae"], far["hole_mae"], far["fid"]) == pytest.approx((8, 8, 3 * 8**2), rel=1e-2)
+    assert far["edges"] == pytest.approx(1, abs=1e-3) and result["methods"]["flat fill"]["edges"]["mean"] < 0.01
+    assert result["n"] == 11 and "empty" in result["problems"][0]["reason"]
+    assert "Crop FID" in Path("out/report.md").read_text()
+
+
 def test_outputs_of_sample_and_synth_are_understood():
     shutil.copytree("near", "run/images")
     Path("run/results.jsonl").touch()
@@ -193,6 +213,16 @@ def test_folders_of_one_name_are_told_apart():
         (["pred=near", "by=age"], "groups="),
         (["pred=near", "device=gpu"], "device"),
         (["pred=[near,far]", "pred_masks=masks"], "one for each"),
+        (["pred={a:near}", "pred_masks={b:masks}"], "rows of pred= are a"),
+        (["pred={a:near,a:far}"], "name of its own"),
+        (["pred={near}"], "name of its own"),
+        (["pred={flat fill:near}"], "another name"),
+        (["pred=near", "crop=hole"], "needs masks="),
+        (["pred=near", "masks=masks", "crop=face"], "hole or null"),
+        (["pred=near", "masks=masks", "crop=hole", "real=clean"], "no holes"),
+        (["faces=clean", "methods=[near]"], "neither a trained model nor a sweep"),
+        (["faces=clean", "methods=[runs/a]"], "no folder runs/a"),
+        (["faces=clean", "methods=[flat]", "masks=masks", "true_masks=false"], "stay bare"),
     ],
 )
 def test_mistakes(capsys, arguments, words):

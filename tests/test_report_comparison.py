@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from unmask.networks.prior import Prior
 
 
 @pytest.fixture(autouse=True)
-def faces(tmp_path, monkeypatch):
+def portraits(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     portrait = data.astronaut()[:256, 96:352]
     write_png(Path("faces/a.png"), portrait)
@@ -68,6 +69,32 @@ def test_resuming_runs_a_finished_method_again_on_a_changed_photo():
     write_png(Path("faces/b.png"), data.astronaut()[:240, 96:352])
     status, report = compare("methods=flat", "resume=true")
     assert (status, report["n"]) == (0, 2) and len(read_pixels("out/methods/flat/images/b.png")) == 240
+
+
+def test_runs_and_sweeps_are_rows_and_a_retrained_run_is_run_again(face_tree):
+    train = ["train", "experiment=coarse-smoke", f"data.root={face_tree}", "data.cache_dir=cache", "trainer.steps=1"]
+    assert main([*train, "--multirun", "trainer.lr=0.001,0.1", "output=sweep"]) == 0
+    shutil.copytree("sweep/0", "runs/café (1)")
+    names, methods = ["flat", "café (1)", "trainer.lr=0.001", "trainer.lr=0.1"], "methods=[flat,runs/café (1),sweep]"
+    first = compare(methods)[1]
+    assert list(first["seconds_per_face"]) == names and list(first["training_minutes"]) == names[1:]
+    assert first["methods"][names[1]] == first["methods"][names[2]] != first["methods"][names[3]]
+
+    shutil.copytree("sweep/1/model", "runs/café (1)/model", dirs_exist_ok=True)
+    second = compare(methods, "resume=true")[1]
+    assert second["methods"][names[1]] == first["methods"][names[3]]
+    assert [second["seconds_per_face"][x] == first["seconds_per_face"][x] for x in names] == [True, False, True, True]
+
+
+def test_ready_holes_are_used_and_what_lies_in_them_is_not_seen():
+    hole = np.zeros((256, 256), bool)
+    hole[125:175, 90:170] = True
+    write_png(Path("faces/b.png"), np.where(hole[..., None], np.uint8(255), read_pixels("faces/a.png")))
+    for name in "ab":
+        write_png(Path(f"holes/{name}.png"), hole)
+    status, report = compare("methods={Ours/GAN:gan}", "masks=holes")
+    assert (status, list(report["methods"]), report["hole_share"]) == (0, ["Ours/GAN", "flat fill"], hole.mean())
+    assert np.array_equal(*map(read_pixels, Path("out/methods").glob("*/images/*.png")))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """The parts that several commands build from the same keys."""
 
 import inspect
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, cast
@@ -9,7 +9,7 @@ from typing import Any, cast
 from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 
-from unmask.cli.compose import compose_config
+from unmask.cli.rows import method_rows, named
 from unmask.devices import Runtime
 from unmask.faces.finder import FaceAnalyser
 from unmask.jobs.runs import Run, RunOptions, open_run
@@ -39,10 +39,15 @@ def folder_options(cfg: DictConfig, **more_settings: Any) -> RunOptions:
 
 
 def claim_run(
-    cfg: DictConfig, command: str, writes: Iterable[str], more_settings: Mapping[str, Any] | None = None
+    cfg: DictConfig,
+    command: str,
+    writes: Iterable[str],
+    more_settings: Mapping[str, Any] | None = None,
+    may_change: Collection[str] = (),
 ) -> AbstractContextManager[Run]:
     """Claim `output` for a command that is not a job over a folder."""
-    options = RunOptions(cfg.overwrite, cfg.resume, settings={**_settings(cfg), **(more_settings or {})})
+    settings = {key: value for key, value in _settings(cfg).items() if key not in may_change}
+    options = RunOptions(cfg.overwrite, cfg.resume, settings={**settings, **(more_settings or {})})
     return open_run(Path(cfg.output, f".{command}.json"), command, options, writes)
 
 
@@ -55,11 +60,8 @@ def _settings(cfg: DictConfig) -> dict[str, Any]:
 
 
 def sample_configs(cfg: DictConfig) -> dict[str, DictConfig]:
-    """For each of `methods`, the config that `unmask sample method=NAME` would run."""
-    return {
-        name: compose_config("sample", [f"method={name}", f"device='{cfg.device}'"], optional_path(cfg.config_dir))
-        for name in optional_names(cfg.methods) or []
-    }
+    """For each row of `methods`, the config that `unmask sample` would run."""
+    return {name: row.config for name, row in method_rows(cfg).items()}
 
 
 def optional_path(value: str | None) -> Path | None:
@@ -68,6 +70,4 @@ def optional_path(value: str | None) -> Path | None:
 
 def optional_names(value: Any) -> list[str] | None:
     """One name stands for a list of one."""
-    if value is None:
-        return None
-    return [str(value)] if isinstance(value, str | int | float) else [str(item) for item in value]
+    return None if value is None else [item for _, item in named(value)]

@@ -17,13 +17,13 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf import DictConfig, ListConfig, OmegaConf
 
-from unmask.cli.paths import PathValue, escape, is_path_key, read_path_values
+from unmask.cli.paths import PathValue, escape, escape_all, is_path_key, read_path_values
 from unmask.cli.unread import no_such_key, refuse_unread
 from unmask.errors import UnmaskError
 from unmask.io.files import CONFIG_DIR
 from unmask.parallel import Shards
 
-_LISTS = ("methods", "metrics", "by")  # beside the keys whose default is a list
+_LISTS = ("metrics", "by")  # beside the keys whose default is a list
 
 
 @dataclass(frozen=True)
@@ -133,8 +133,7 @@ def _compose_job(command: str, settings: Sequence[_Setting], search: list[str]) 
             # A loss weight or a switch may share its name with a path key.
             OmegaConf.update(cfg, setting.key, OmegaConf.from_dotlist([f"value={path}"]).value)
         elif path is not None:
-            value = escape(path) if isinstance(path, str) else [escape(part) for part in path]
-            OmegaConf.update(cfg, setting.key, value, merge=False)
+            OmegaConf.update(cfg, setting.key, escape_all(path), merge=False)
         _require_same_kind(setting.key, default, OmegaConf.select(cfg, setting.key, throw_on_resolution_failure=False))
     refuse_unread(command, cfg, defaults)
     return Job(cfg, " ".join(s.override if s.path is None else f"{s.key}={s.path}" for s in settings), settings)

@@ -12,7 +12,7 @@ from unmask.faces.finder import FaceAnalyser
 from unmask.inpainters import load_inpainter
 from unmask.io.images import read_pixels, write_png
 from unmask.io.portraits import portraits
-from unmask.jobs.compare import compare_methods
+from unmask.jobs.compare import Comparison, Method, compare_methods
 from unmask.jobs.report import ReportOptions
 
 NO_DOWNLOAD = ("psnr", "ssim", "mae", "niqe_face", "iou")
@@ -21,14 +21,15 @@ NO_DOWNLOAD = ("psnr", "ssim", "mae", "niqe_face", "iou")
 def run(cfg: DictConfig) -> None:
     output, faces, analyser = Path(cfg.output), portraits(), FaceAnalyser()
     report = output / "report"
-    methods = {name: partial(load_inpainter, name) for name in ("gan", "coarse")}
+    methods = {name: Method(partial(load_inpainter, name)) for name in ("gan", "coarse")}
     options = ReportOptions(metrics=NO_DOWNLOAD, examples=1)
     seed_of(cfg.seed, "")
     with claim_run(cfg, "demo", ["demo.png", "portraits/*.png", "report/report.*"]) as claimed:
         claimed.start(fresh=True)
         for name, pixels in faces.items():
             write_png(output / "portraits" / f"{name}.png", pixels)
-        compare_methods(output / "portraits", methods, report, analyser, options, False, cfg.seed)
+        comparison = Comparison(output / "portraits", methods, true_masks=False, seed=cfg.seed)
+        compare_methods(comparison, report, analyser, options)
         columns = ("pairs/masked", "methods/gan/images", "pairs/clean")
         rows = [np.hstack([read_pixels(report / column / f"{name}.png") for column in columns]) for name in faces]
         write_png(output / "demo.png", np.vstack(rows), generated=True)

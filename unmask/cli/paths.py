@@ -1,4 +1,4 @@
-"""One rule for every path key: the value is literal text; only if no such path exists is it a list or a sweep.
+"""One rule for every path key: it is literal text; only if no such path exists is it a list, a mapping or a sweep.
 
 Hydra's own grammar would reject `café` and `photo (1).jpg`, and read `2024.10` as a number.
 """
@@ -8,9 +8,11 @@ import re
 
 from unmask.errors import UnmaskError
 
-PathValue = str | list[str] | None
+PathValue = str | list[str] | dict[str, str] | None
 
 _ONE_PATH = "input|output|masks|truth|faces|masked|real|pairs|groups"
+_ROWS = ("pred", "pred_masks", "methods", "robust")  # which also take {name:path,...}
+_NAMES = ("show",)  # of pictures, which are as awkward as paths
 _SWITCHES = ("draw_masks", "true_masks")  # which only end as a path key does
 _PATH_KEY = re.compile(
     rf"(.*[._])?({_ONE_PATH}|pred|roots?|dirs?|paths?|folders?|files?|weights|init|labels|triples|landmarks|checkpoint)"
@@ -18,7 +20,7 @@ _PATH_KEY = re.compile(
 
 
 def is_path_key(key: str) -> bool:
-    return _PATH_KEY.fullmatch(key) is not None and key not in _SWITCHES
+    return key in (*_ROWS, *_NAMES) or (_PATH_KEY.fullmatch(key) is not None and key not in _SWITCHES)
 
 
 def read_path_values(key: str, text: str, multirun: bool) -> list[PathValue]:
@@ -29,8 +31,12 @@ def read_path_values(key: str, text: str, multirun: bool) -> list[PathValue]:
         return [None]
     if key == "output" or _exists(_literal(text)):
         return [_literal(text)]
+    if key in _ROWS and text.startswith("{") and text.endswith("}"):
+        return [_mapping(key, text[1:-1])]
     takes_one = re.fullmatch(_ONE_PATH, key) is not None
     bracketed = text.startswith("[") and text.endswith("]")
+    if multirun and bracketed and not takes_one:
+        return [_split(each) for each in re.split(r"]\s*,\s*\[", text[1:-1])]
     parts = _split(text[1:-1] if bracketed else text)
     if multirun and not bracketed:
         return list(parts)
@@ -39,16 +45,41 @@ def read_path_values(key: str, text: str, multirun: bool) -> list[PathValue]:
     return [parts] if not takes_one and (bracketed or len(parts) > 1) else [_literal(text)]
 
 
+def escape_all(value: str | list[str] | dict[str, str]) -> PathValue:
+    if isinstance(value, dict):
+        return {name: escape(path) for name, path in value.items()}
+    return escape(value) if isinstance(value, str) else [escape(path) for path in value]
+
+
 def escape(path: str) -> str:
     """Keep OmegaConf from expanding `${...}`."""
     return re.sub(r"(\\*)\$\{", r"\1\1\\${", path)
+
+
+def _mapping(key: str, text: str) -> dict[str, str]:
+    """`name:path,name:path`. A name may hold commas, and a path commas and colons."""
+    mapping = {}
+    while text.strip(", "):
+        name, colon, rest = text.partition(":")
+        pieces, name = rest.split(","), _unquoted(name)
+        count = _pieces_in_first(pieces)
+        path, text = _literal(",".join(pieces[:count])), ",".join(pieces[count:])
+        if not (name and colon and path) or name in mapping:
+            raise UnmaskError(f"each item of {key}={{...}} needs a name of its own and a folder, as in {{ours:runs/a}}")
+        mapping[name] = path
+    return mapping
+
+
+def _pieces_in_first(pieces: list[str]) -> int:
+    """How many comma-separated pieces make up the first path."""
+    return next((n for n in range(len(pieces), 1, -1) if _exists(_literal(",".join(pieces[:n])))), 1)
 
 
 def _split(text: str) -> list[str]:
     """Split at commas, except those inside the name of something that exists."""
     pieces, parts = text.split(","), []
     while pieces:
-        count = next((n for n in range(len(pieces), 1, -1) if _exists(_literal(",".join(pieces[:n])))), 1)
+        count = _pieces_in_first(pieces)
         parts.append(_literal(",".join(pieces[:count])))
         del pieces[:count]
     return [part for part in parts if part]
@@ -56,12 +87,12 @@ def _split(text: str) -> list[str]:
 
 def _literal(text: str) -> str:
     """`text` if it exists; otherwise without outer spaces and Hydra-style quotes, and with `~` expanded."""
-    if _exists(text):
-        return text
+    return text if _exists(text) else os.path.expanduser(_unquoted(text))  # noqa: PTH111 (Path's raises on `~draft`)
+
+
+def _unquoted(text: str) -> str:
     text = text.strip()
-    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
-        text = text[1:-1]
-    return os.path.expanduser(text)  # noqa: PTH111 (Path.expanduser raises on `~draft`)
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
 
 
 def _exists(text: str) -> bool:

@@ -4,12 +4,13 @@ import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from hydra.utils import instantiate
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
-from unmask.cli.building import build_analyser, claim_run, optional_names, optional_path, sample_configs
-from unmask.conventions import seed_of
+from unmask.cli.building import build_analyser, claim_run, optional_names, optional_path
+from unmask.cli.rows import method_rows, named
 from unmask.errors import UnmaskError
 from unmask.evaluation.pairing import Folders
 from unmask.evaluation.summary import Summary
@@ -24,11 +25,12 @@ from unmask.reports.quality import main_tables, missing_metrics
 from unmask.reports.writers import PER_IMAGE, REPORT_FILES
 
 _WRITES = (*REPORT_FILES, PER_IMAGE)
+_SCORING_KEYS = ("crop", "show", "recognizer")  # which may change on resuming, since the scoring is done again
 _PROBLEMS_SHOWN = 20
 
 
 def run(cfg: DictConfig) -> int:
-    from_faces, from_results = (cfg.faces, cfg.methods), (cfg.pred, cfg.truth, cfg.masks, cfg.masked, cfg.pred_masks)
+    from_faces, from_results = (cfg.faces, cfg.methods), (cfg.pred, cfg.truth, cfg.masked, cfg.pred_masks)
     if not (cfg.pred or all(from_faces)) or (any(from_faces) and any(from_results)):
         raise UnmaskError("give either pred= (with truth= and masks= if you have them), or faces= and methods=")
     options = ReportOptions(
@@ -39,6 +41,7 @@ def run(cfg: DictConfig) -> int:
         weights_dir=optional_path(cfg.weights_dir),
         niqe_face_path=optional_path(cfg.niqe_face_path),
         device=cfg.device,
+        crop=cfg.crop,
     )
     summary = _compare(cfg, options) if cfg.faces else _score(cfg, options)
     if Shards().is_main:
@@ -47,37 +50,48 @@ def run(cfg: DictConfig) -> int:
 
 
 def _locate(cfg: DictConfig) -> Folders:
-    pred, pred_masks = (
-        [Path(folder) for folder in optional_names(value) or []] for value in (cfg.pred, cfg.pred_masks)
-    )
     truth, masks, masked, real = map(optional_path, (cfg.truth, cfg.masks, cfg.masked, cfg.real))
-    return locate_folders(pred, truth, masks, masked, pred_masks, real, cfg.baselines)
+    return locate_folders(_folders(cfg.pred), truth, masks, masked, _folders(cfg.pred_masks), real, cfg.baselines)
+
+
+def _folders(value: Any) -> list[Path] | dict[str, Path]:
+    items = named(value)
+    return {name: Path(folder) for name, folder in items if name} or [Path(folder) for _, folder in items]
 
 
 def _score(cfg: DictConfig, options: ReportOptions) -> Summary:
     folders = _locate(cfg)
     read = [*folders.methods.values(), *folders.pred_masks.values()]
     read += filter(None, (folders.truth, folders.masks, folders.masked, folders.real))
-    with claim_run(cfg, "report", _WRITES) as claimed:
+    with claim_run(cfg, "report", _WRITES, may_change=_SCORING_KEYS) as claimed:
         return report_folders(folders, Path(cfg.output), options, partial(claimed.start, read))
 
 
 def _compare(cfg: DictConfig, options: ReportOptions) -> Summary:
     """Each method runs as `unmask sample method=NAME` would."""
-    from unmask.jobs.compare import check_comparison, compare_methods
+    from unmask.jobs.compare import Comparison, Method, check_comparison, compare_methods
 
-    faces, output, real, samples = Path(cfg.faces), Path(cfg.output), optional_path(cfg.real), sample_configs(cfg)
-    methods = {name: partial(instantiate, sample.method) for name, sample in samples.items()}
-    seed_of(cfg.seed, "")
-    refuse_inside(faces, output)
-    check_comparison(faces, methods, options, real)
-    analyser = build_analyser(next(iter(samples.values())))
+    output, masks, real, rows = Path(cfg.output), optional_path(cfg.masks), optional_path(cfg.real), method_rows(cfg)
+    methods = {
+        name: Method(partial(instantiate, row.config.method), OmegaConf.to_yaml(row.config.method, resolve=True))
+        for name, row in rows.items()
+    }
+    comparison = Comparison(Path(cfg.faces), methods, masks, cfg.true_masks, cfg.seed, real, cfg.baselines)
+    runs = {name: row.run for name, row in rows.items() if row.run}
+    options = replace(
+        options,
+        training_minutes={name: row.training_minutes for name, row in rows.items() if row.training_minutes is not None},
+        notes={"Runs": "; ".join(f"{name} is {run}" for name, run in runs.items()) + "."} if runs else {},
+    )
+    for folder in filter(None, (comparison.faces, masks)):
+        refuse_inside(folder, output)
+    check_comparison(comparison, options)
+    analyser = build_analyser(next(iter(rows.values())).config)
     writes = [*_WRITES, *(f"{part}/{name}" for part in ("pairs", "methods/*") for name in (SETTINGS, RESULTS))]
-    with claim_run(cfg, "report", writes, {"device": analyser.runtime.device.type}) as claimed:  # methods are timed
+    timed_on = {"device": analyser.runtime.device.type}
+    with claim_run(cfg, "report", writes, timed_on, _SCORING_KEYS) as claimed:
         claimed.start(filter(None, (real, options.groups)))
-        return compare_methods(
-            faces, methods, output, analyser, options, cfg.true_masks, cfg.seed, real, cfg.baselines, claimed.resuming
-        )
+        return compare_methods(comparison, output, analyser, options, claimed.resuming)
 
 
 def _print(summary: Summary, output: Path) -> None:

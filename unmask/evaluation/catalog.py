@@ -8,12 +8,14 @@ from unmask.errors import UnmaskError
 
 Score = float | str  # a value, or the reason why there is none
 HOLE = "hole_"
+MASKED_INPUT, FLAT_FILL, TRUTH = NOT_METHODS = "masked input", "flat fill", "ground truth"  # a report's own rows
 
 
 class Kind(Enum):
     """What a metric compares a result with; the value is the setting that supplies it."""
 
     FULL_REFERENCE = "truth="
+    EDGES = "truth= and masks="
     NO_REFERENCE = "nothing"
     DISTRIBUTION = "truth= or real="
     OVERLAP = "masks= and pred_masks="
@@ -27,6 +29,11 @@ class Metric:
     digits: int
     convention: str
     weights: str | None = None  # its entry in the registry
+    ideal: float | None = None  # for a ratio, which is best at this value and is summarised by its median
+
+    @property
+    def median(self) -> bool:
+        return self.ideal is not None
 
 
 METRICS = {
@@ -55,6 +62,15 @@ METRICS = {
         "Version 0.1 on VGG16, inputs in [-1, 1] at their own size. The hole value is the mean of the spatial map "
         "over the hole. Not comparable with LPIPS-Alex.",
         "vgg16",
+    ),
+    "edges": Metric(
+        "Edge ratio",
+        Kind.EDGES,
+        True,
+        3,
+        "At the picture's own size, in grey, after a Gaussian of 1 px: the 95th percentile of the gradient's length "
+        "in the hole (eroded by 4 px), result over truth. The median over pictures; 1 is as crisp as the real face.",
+        ideal=1,
     ),
     "fid": Metric(
         "FID",
@@ -112,6 +128,13 @@ METRICS = {
 def metric_of(key: str) -> Metric:
     """The metric behind a result key such as `psnr` or `hole_psnr`."""
     return METRICS[key.removeprefix(HOLE)]
+
+
+def label_of(key: str, crop: bool = False) -> str:
+    """With `crop`, the metrics that would see the whole picture see the square around the hole."""
+    metric = metric_of(key)
+    is_cropped = crop and metric.kind in (Kind.FULL_REFERENCE, Kind.NO_REFERENCE, Kind.DISTRIBUTION)
+    return ("Hole " if key.startswith(HOLE) else "Crop " * is_cropped) + metric.label
 
 
 def read_metric_names(names: Sequence[str]) -> list[str]:

@@ -1,6 +1,5 @@
 """Which files belong together: folders matched by relative name, and one picture's files read as a set."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,11 +9,11 @@ import torch
 
 from unmask.conventions import Mask, Pixels, to_pixels, to_signed
 from unmask.errors import UnmaskError
+from unmask.evaluation.catalog import FLAT_FILL, MASKED_INPUT, NOT_METHODS
 from unmask.inpainters.flat import mean_colour
 from unmask.io.files import comparable, find_images
 from unmask.io.images import read_mask, read_pixels
-
-TRUTH, MASKED_INPUT, FLAT_FILL = "ground truth", "masked input", "flat fill"
+from unmask.io.trained import name_folders
 
 
 @dataclass(frozen=True)
@@ -48,19 +47,7 @@ class Case:
 
 
 def name_methods(folders: Sequence[Path]) -> dict[str, Path]:
-    """Name each folder by its last part, or by as many parts as tell it from the others."""
-    paths = [Path(os.path.abspath(folder)) for folder in folders]  # noqa: PTH100 (a link keeps its own name)
-    if len(set(paths)) < len(paths):
-        raise UnmaskError("pred= names the same folder twice")
-    named = {}
-    for folder, path in zip(folders, paths, strict=True):
-        others, depth = [other for other in paths if other != path], 1
-        while "/".join(path.parts[-depth:]) in (TRUTH, MASKED_INPUT, FLAT_FILL) or any(
-            other.parts[-depth:] == path.parts[-depth:] for other in others
-        ):
-            depth += 1
-        named["/".join(path.parts[-depth:])] = folder
-    return named
+    return dict(zip(name_folders(folders, NOT_METHODS), folders, strict=True))
 
 
 def flat_fill(pixels: Pixels, hole: Mask) -> Pixels:

@@ -8,9 +8,9 @@ import numpy as np
 from tqdm import tqdm
 
 from unmask.errors import UnmaskError
-from unmask.evaluation.catalog import METRICS, Kind, Score, read_metric_names
+from unmask.evaluation.catalog import METRICS, TRUTH, Kind, Score, metric_of, read_metric_names
 from unmask.evaluation.distances import frechet_distance, kernel_distance
-from unmask.evaluation.pairing import TRUTH, Cases, Folders, Problem
+from unmask.evaluation.pairing import Case, Cases, Folders, Problem
 from unmask.evaluation.scorer import Scored, Scorer
 from unmask.evaluation.statistics import Estimate, estimate
 from unmask.io.files import find_images
@@ -34,6 +34,7 @@ class Quality:
     missing: dict[str, str]
     weights: dict[str, str]
     device: str
+    crop: bool
 
 
 def score_cases(
@@ -42,16 +43,24 @@ def score_cases(
     weights_dir: Path | None = None,
     niqe_face_path: Path | None = None,
     device: str = "auto",
+    crop: str | None = None,
 ) -> Quality:
     """Score with `metrics`, or with all that the folders allow. Every process gets the same result."""
     shards, folders = Shards(), cases.folders
     usable, unusable = choose_metrics(folders, metrics)
-    scorer = Scorer(usable, weights_dir, niqe_face_path, device)
+    check_crop(crop, folders.masks is not None, folders.real)
+    scorer = Scorer(usable, weights_dir, niqe_face_path, device, bool(crop))
     if any(other != scorer.metrics for other in shards.gather(scorer.metrics)):
         raise UnmaskError("the processes did not all get the same weights; name one folder with weights_dir=")
     real_files = find_images(folders.real) if folders.real and scorer.of_kind(Kind.DISTRIBUTION) else {}
 
-    scored, unreadable = _map_pictures(shards, cases.names, cases.read, scorer, "scoring")
+    def read(name: str) -> Case:
+        case = cases.read(name)
+        if crop and case.hole is not None and not case.hole.any():
+            raise UnmaskError("its mask is empty, so crop=hole has nothing to cut out")
+        return case
+
+    scored, unreadable = _map_pictures(shards, cases.names, read, scorer, "scoring")
     if not scored:
         raise UnmaskError(f"no picture could be scored; the first: {unreadable[0].reason}")
     real = [picture.features for picture in scored] if folders.truth and not folders.real else []
@@ -65,7 +74,10 @@ def score_cases(
         row: {key: [picture.scores[row][key] for picture in scored] for key in keys}
         for row, keys in scored[0].scores.items()
     }
-    estimates = {row: {key: estimate(values) for key, values in keys.items()} for row, keys in scores.items()}
+    estimates = {
+        row: {key: estimate(values, metric_of(key).median) for key, values in keys.items()}
+        for row, keys in scores.items()
+    }
     for name in scorer.of_kind(Kind.DISTRIBUTION):
         for row, distance in _set_distances(name, scored, real, with_truth=bool(real_files)).items():
             estimates.setdefault(row, {})[name] = distance
@@ -80,13 +92,24 @@ def score_cases(
         missing=unusable | scorer.missing,
         weights=scorer.weights,
         device=scorer.device,
+        crop=scorer.crop,
     )
+
+
+def check_crop(crop: str | None, has_masks: bool, real: Path | None) -> None:
+    if crop not in (None, "hole"):
+        raise UnmaskError(f"crop= takes hole or null, not {crop}")
+    if crop and not has_masks:
+        raise UnmaskError("crop=hole needs masks=")
+    if crop and real:
+        raise UnmaskError("the faces of real= have no holes to crop around; leave out real= or crop=hole")
 
 
 def choose_metrics(folders: Folders, asked: Sequence[str] | None) -> tuple[list[str], dict[str, str]]:
     """The metrics that these folders allow, and what each of the others that was asked for needs."""
     possible = {
         Kind.FULL_REFERENCE: folders.truth,
+        Kind.EDGES: folders.truth and folders.masks,
         Kind.NO_REFERENCE: True,
         Kind.DISTRIBUTION: folders.truth or folders.real,
         Kind.OVERLAP: folders.masks and folders.pred_masks,

@@ -9,11 +9,12 @@ import numpy as np
 from unmask.conventions import Pixels
 from unmask.devices import full_float32, pick_device
 from unmask.evaluation import pixelwise
-from unmask.evaluation.catalog import HOLE, METRICS, Kind, Score
+from unmask.evaluation.catalog import HOLE, METRICS, TRUTH, Kind, Score
 from unmask.evaluation.embeddings import Dinov2Features, InceptionFeatures
 from unmask.evaluation.niqe import Niqe
 from unmask.evaluation.niqe_face import SHIPPED_MODEL, FaceNiqe
-from unmask.evaluation.pairing import TRUTH, Case
+from unmask.evaluation.pairing import Case
+from unmask.evaluation.realism import CROP_SIZE, LPIPS_CROP_SIZE, edge_ratio, square
 from unmask.io import registry
 
 FullReference = Callable[[Sequence[Pixels], Pixels, np.ndarray | None], list[tuple[Score, Score]]]
@@ -38,8 +39,9 @@ class Scorer:
         weights_dir: Path | None = None,
         niqe_face_path: Path | None = None,
         device: str = "auto",
+        crop: bool = False,
     ) -> None:
-        self.device = str(pick_device(device))
+        self.device, self.crop = str(pick_device(device)), crop
         self.missing: dict[str, str] = {}
         self.weights: dict[str, str] = {}
         files: dict[str, Path] = {}
@@ -54,14 +56,16 @@ class Scorer:
         self._load(files, niqe_face_path or SHIPPED_MODEL)
 
     def __call__(self, case: Case) -> Scored:
-        rows, scores = case.rows, {row: dict[str, Score]() for row in case.rows}
-        if case.truth is not None:
-            for name, metric in self._full_reference.items():
-                with full_float32():
-                    pairs = metric(list(rows.values()), case.truth, case.hole)
-                for row, (whole, hole) in zip(rows, pairs, strict=True):
-                    scores[row] |= {name: whole} if case.hole is None else {name: whole, HOLE + name: hole}
-            rows = rows | {TRUTH: case.truth}
+        scores = {row: dict[str, Score]() for row in case.rows}
+        for name in self._full_reference:
+            for row, values in zip(case.rows, self._compare(name, case), strict=True):
+                scores[row] |= values
+        if "edges" in self.metrics and case.truth is not None and case.hole is not None:
+            for row, pixels in case.rows.items():
+                scores[row]["edges"] = edge_ratio(pixels, case.truth, case.hole)
+        rows = case.rows | ({} if case.truth is None else {TRUTH: case.truth})
+        if self.crop and case.hole is not None:
+            rows = {row: square(pixels, case.hole, CROP_SIZE) for row, pixels in rows.items()}
         for name, blind_metric in self._no_reference.items():
             for row, pixels in rows.items():
                 scores.setdefault(row, {})[name] = blind_metric(pixels)
@@ -70,6 +74,21 @@ class Scorer:
                 for row, predicted in case.predicted_holes.items():
                     scores[row][name] = predicted if isinstance(predicted, str) else overlap(predicted, case.hole)
         return Scored(case.name, scores, self.embed(rows), None if case.hole is None else float(case.hole.mean()))
+
+    @full_float32()
+    def _compare(self, name: str, case: Case) -> list[dict[str, Score]]:
+        """Each row against the truth. A crop leaves the hole's own values as they are, but LPIPS has none there."""
+        metric, results, truth, hole = self._full_reference[name], list(case.rows.values()), case.truth, case.hole
+        assert truth is not None
+        if hole is None:
+            return [{name: whole} for whole, _ in metric(results, truth, None)]
+        if not self.crop:
+            return [{name: whole, HOLE + name: inside} for whole, inside in metric(results, truth, hole)]
+        *crops, true_crop = (square(x, hole, LPIPS_CROP_SIZE if name == "lpips" else None) for x in (*results, truth))
+        scores = [{name: whole} for whole, _ in metric(crops, true_crop, None)]
+        if name == "lpips":
+            return scores
+        return [x | {HOLE + name: inside} for x, (_, inside) in zip(scores, metric(results, truth, hole), strict=True)]
 
     def embed(self, rows: dict[str, Pixels]) -> dict[str, dict[str, np.ndarray]]:
         """A batch is one picture's versions, so that values do not depend on how pictures are shared out."""

@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy.stats import bootstrap
@@ -29,21 +30,23 @@ class Estimate:
     undefined: dict[str, int] = field(default_factory=dict)
 
 
-def estimate(scores: Sequence[Score]) -> Estimate:
-    """The mean of the finite scores."""
+def estimate(scores: Sequence[Score], median: bool = False) -> Estimate:
+    """The mean, or the median, of the finite scores."""
+    statistic: Callable[..., Any] = np.median if median else np.mean
     values = np.array([score for score in scores if _reason(score) is None], dtype=np.float64)
     undefined = dict(Counter(reason for score in scores if (reason := _reason(score))))
     if len(values) < MIN_FOR_INTERVAL:
-        return Estimate(float(values.mean()) if len(values) else None, len(values), None, undefined)
+        return Estimate(float(statistic(values)) if len(values) else None, len(values), None, undefined)
     generator = np.random.default_rng(0)
-    result = bootstrap((values,), np.mean, n_resamples=RESAMPLES, batch=250, method="percentile", rng=generator)
+    result = bootstrap((values,), statistic, n_resamples=RESAMPLES, batch=250, method="percentile", rng=generator)
     low, high = result.confidence_interval
-    return Estimate(float(values.mean()), len(values), (float(low), float(high)), undefined)
+    return Estimate(float(statistic(values)), len(values), (float(low), float(high)), undefined)
 
 
-def paired_difference(scores: Sequence[Score], reference: Sequence[Score]) -> Estimate:
-    """The mean of `scores - reference`, over the pictures where both are finite."""
-    return estimate([_reason(a) or _reason(b) or float(a) - float(b) for a, b in zip(scores, reference, strict=True)])
+def paired_difference(scores: Sequence[Score], reference: Sequence[Score], median: bool = False) -> Estimate:
+    """The estimate of `scores - reference`, over the pictures where both are finite."""
+    pairs = zip(scores, reference, strict=True)
+    return estimate([_reason(a) or _reason(b) or float(a) - float(b) for a, b in pairs], median)
 
 
 def _reason(score: Score) -> str | None:

@@ -6,10 +6,11 @@ from platform import python_version
 from statistics import fmean
 
 from unmask.conventions import DISCLAIMER
-from unmask.evaluation.catalog import METRICS, metric_of
+from unmask.evaluation.catalog import FLAT_FILL, METRICS, TRUTH, metric_of
 from unmask.evaluation.groups import Groups
-from unmask.evaluation.pairing import FLAT_FILL, TRUTH, Problem
+from unmask.evaluation.pairing import Problem
 from unmask.evaluation.quality import Quality
+from unmask.evaluation.realism import CROP_SIZE, LPIPS_CROP_SIZE
 from unmask.evaluation.statistics import INTERVAL_CONVENTION, Estimate, estimate, paired_difference
 
 Rows = dict[str, dict[str, Estimate]]
@@ -34,6 +35,8 @@ class Summary:
     differences: Rows
     breakdown: dict[str, dict[str, Group]]
     seconds_per_face: dict[str, float]
+    training_minutes: dict[str, float]
+    crop: bool
     hole_share: float | None
     real_n: int
     problems: list[Problem]
@@ -49,14 +52,18 @@ class Summary:
 
 
 def summarise(
-    quality: Quality, groups: Groups, seconds_per_face: dict[str, float], notes: dict[str, str] | None = None
+    quality: Quality,
+    groups: Groups,
+    seconds_per_face: dict[str, float],
+    training_minutes: dict[str, float],
+    notes: dict[str, str],
 ) -> Summary:
     """`notes` are conventions that only the caller knows, such as which masks the methods were given."""
     folders = quality.cases.folders
     reference = next(iter(folders.methods))
     base = quality.scores[reference]
     differences = {
-        row: {key: paired_difference(values, base[key]) for key, values in keys.items() if key in base}
+        row: {key: paired_difference(x, base[key], metric_of(key).median) for key, x in keys.items() if key in base}
         for row, keys in quality.scores.items()
         if row not in (reference, TRUTH)
     }
@@ -69,11 +76,13 @@ def summarise(
         differences=differences,
         breakdown={column: _break_down(quality, members) for column, members in groups.items()},
         seconds_per_face=seconds_per_face,
+        training_minutes=training_minutes,
+        crop=quality.crop,
         hole_share=fmean(quality.hole_fractions) if quality.hole_fractions else None,
         real_n=quality.real_count,
         problems=quality.problems,
         missing=quality.missing,
-        conventions=_conventions(quality) | (notes or {}),
+        conventions=_conventions(quality) | notes,
         weights=quality.weights,
         versions={"python": python_version()} | {library: version(library) for library in _LIBRARIES},
         folders={role: str(folder) for role, folder in named.items() if folder},
@@ -88,7 +97,7 @@ def _break_down(quality: Quality, members: dict[str, str]) -> dict[str, Group]:
         group: Group(
             len(chosen),
             {
-                row: {key: estimate([values[i] for i in chosen]) for key, values in keys.items()}
+                row: {key: estimate([x[i] for i in chosen], metric_of(key).median) for key, x in keys.items()}
                 for row, keys in quality.scores.items()
             },
         )
@@ -105,6 +114,11 @@ def _conventions(quality: Quality) -> dict[str, str]:
     }
     if folders.masks:
         conventions["Hole"] = "The white of the masks given to this report, whichever masks each method used."
+    if quality.crop:
+        conventions["Crop"] = (
+            "The square around the hole's bounding box: at its own size for PSNR, SSIM and MAE, and resized by area to "
+            f"{LPIPS_CROP_SIZE} px for LPIPS and {CROP_SIZE} px for the rest. Not comparable with uncropped scores."
+        )
     if FLAT_FILL in quality.estimates:
         conventions["Flat fill"] = "The hole filled with the mean colour outside it."
     if quality.real_count:

@@ -1,20 +1,26 @@
 """From bare faces and some methods to a report: draw masks, run and time each method, score the results."""
 
+import json
+import os
+import re
 import time
+import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+from unmask.conventions import seed_of
 from unmask.errors import UnmaskError
 from unmask.evaluation.catalog import read_metric_names
 from unmask.evaluation.groups import read_csv_groups
-from unmask.evaluation.pairing import Folders, Problem
+from unmask.evaluation.pairing import Cases, Folders, Problem
+from unmask.evaluation.quality import check_crop
 from unmask.evaluation.summary import Summary
 from unmask.faces.finder import FaceAnalyser
 from unmask.inpainters import Inpainter
 from unmask.io.files import find_images
-from unmask.io.ownership import remove
 from unmask.io.results import RESULTS, read_records
 from unmask.jobs.folders import OK, checksum
 from unmask.jobs.report import ReportOptions, report_folders
@@ -22,79 +28,130 @@ from unmask.jobs.runs import RunOptions
 from unmask.jobs.sample import unmask_folder
 from unmask.jobs.synth import default_analyser, synthesize_folder
 from unmask.parallel import Shards
-from unmask.pipeline import Unmasker
-from unmask.reports.document import pixels_note
+from unmask.pipeline import UNMASKED, Unmasker
+from unmask.reports.document import count, pixels_note
 from unmask.reports.writers import write_json
 
-SECONDS = ".seconds.json"  # written once a method has finished
+SECONDS = ".seconds.json"  # written once a method has finished, with what it ran on
 
 
-def check_comparison(
-    faces: Path, methods: Mapping[str, Callable[[], Inpainter]], options: ReportOptions, real: Path | None
-) -> None:
+@dataclass(frozen=True)
+class Method:
+    """Each is built when its turn comes, so that only one is in memory."""
+
+    build: Callable[[], Inpainter]
+    settings: str = ""  # a finished method is run again if these or its weights have changed
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """conf/report.yaml describes the keys of the same names."""
+
+    faces: Path
+    methods: Mapping[str, Method]
+    masks: Path | None = None
+    true_masks: bool = True
+    seed: int = 0
+    real: Path | None = None
+    baselines: bool = True
+
+
+def check_comparison(comparison: Comparison, options: ReportOptions) -> None:
     """Raise now what `compare_methods` would raise only after hours."""
-    read_csv_groups(options.groups, list(find_images(faces)), options.by)
+    seed_of(comparison.seed, "")
+    check_crop(options.crop, True, comparison.real)
+    if comparison.masks and not comparison.true_masks:
+        raise UnmaskError("with masks=, the faces stay bare, so true_masks=false would leave no mask to find")
+    names = Cases(Folders({}, comparison.faces, comparison.masks)).names
+    read_csv_groups(options.groups, names, options.by)
     if options.metrics is not None:
         read_metric_names(options.metrics)
-    if real:
-        find_images(real)
+    if comparison.real:
+        find_images(comparison.real)
     if options.niqe_face_path and not options.niqe_face_path.exists():
         raise UnmaskError(f"there is no file {options.niqe_face_path}")
-    for build in methods.values():
-        build()
+    for method in comparison.methods.values():
+        method.build()
 
 
 def compare_methods(
-    faces: Path,
-    methods: Mapping[str, Callable[[], Inpainter]],
-    output: Path,
-    analyser: FaceAnalyser,
-    options: ReportOptions,
-    true_masks: bool = True,
-    seed: int = 0,
-    real: Path | None = None,
-    baselines: bool = True,
-    resume: bool = False,
+    comparison: Comparison, output: Path, analyser: FaceAnalyser, options: ReportOptions, resume: bool = False
 ) -> Summary:
     """Leaves the pairs in `output/pairs` and each method's results in `output/methods/NAME`.
 
-    The caller has claimed `output`. Each method is built when its turn comes, so that only one is in memory.
+    The caller has claimed `output`.
     """
-    pairs, shards = output / "pairs", Shards()
-    before = shards.on_main(lambda: checksum([pairs / RESULTS]))
-    drawing = RunOptions(overwrite=True, resume=resume)
-    synthesize_folder(faces, pairs, seed, analyser=default_analyser(analyser.runtime), options=drawing)
-    if shards.is_main and checksum([pairs / RESULTS]) != before:  # a photo has changed, so every method is out of date
-        for stale in list(output.glob(f"methods/*/{SECONDS}")):
-            remove(stale)
-    face_count, left_out = _account_for(pairs)
+    shards, seed = Shards(), comparison.seed
+    pairs, left_out = _make_pairs(comparison, output / "pairs", analyser, resume)
+    source = pairs.masked or comparison.faces
+    inputs = [output / "pairs" / RESULTS] if pairs.masked else _files_in(pairs.truth, pairs.masks)
+    inputs_sum = shards.on_main(lambda: checksum(inputs))
 
+    folders = {name: output / "methods" / _folder_name(name) for name in comparison.methods}
     seconds, pixels = {}, {}
-    for name, build in methods.items():
-        timed = output / "methods" / name / SECONDS
-        if not shards.on_main(timed.exists):  # a method that was cut short starts again, or its time would be wrong
-            unmasker, masks = Unmasker(build(), analyser), pairs / "masks" if true_masks else None
-            start = time.perf_counter()
-            unmask_folder(unmasker, pairs / "masked", timed.parent, masks, seed, RunOptions(overwrite=True))
-            shards.on_main(partial(write_json, timed, time.perf_counter() - start))
-        seconds[name] = float(shards.on_main(timed.read_text)) / face_count
-        pixels[name] = next((x["pixels"] for x in read_records(timed.with_name(RESULTS)) if "pixels" in x), None)
+    for name, method in comparison.methods.items():
+        unmasker, timed = Unmasker(method.build(), analyser), folders[name] / SECONDS
+        ran_on = {"inputs": inputs_sum, "settings": method.settings, "weights_sum": unmasker.weights_sum}
+        # A method that was cut short starts again, or its time would be wrong.
+        if shards.on_main(partial(_seconds_taken, timed, ran_on)) is None:
+            masks, start = pairs.masks if comparison.true_masks else None, time.perf_counter()
+            unmask_folder(unmasker, source, folders[name], masks, seed, RunOptions(overwrite=True))
+            shards.on_main(partial(write_json, timed, ran_on | {"seconds": time.perf_counter() - start}))
+        seconds[name] = shards.on_main(partial(_seconds_taken, timed, ran_on)) or 0
+        pixels[name] = unmasker.inpainter.pixels
+        del unmasker
 
-    results = {name: output / "methods" / name / "images" for name in methods}
-    predicted = {} if true_masks else {name: images.with_name("masks") for name, images in results.items()}
-    folders = Folders(results, pairs / "clean", pairs / "masks", pairs / "masked", predicted, real, baselines)
+    face_count = _count_faces(output / "pairs" if pairs.masked else next(iter(folders.values())))
+    results = {name: folder / "images" for name, folder in folders.items()}
+    predicted = {} if comparison.true_masks else {name: folder / "masks" for name, folder in folders.items()}
     notes = {
-        "Masks": f"Drawn by unmask synth with seed {seed}. "
-        + ("The methods were given the true masks." if true_masks else "The methods predicted the masks.")
+        "Masks": (f"Those in {comparison.masks}. " if comparison.masks else f"Drawn by unmask synth with seed {seed}. ")
+        + ("The methods were given the true masks." if comparison.true_masks else "The methods predicted the masks.")
         + " Each made one draw.",
-        "Time": f"Files in to files out, finding faces included and loading the method not, over {face_count:,} "
-        f"faces, in {shards.world} process(es) on {analyser.runtime.device}.",
+        "Time": "Files in to files out, finding faces included and loading the method not, over "
+        f"{count(face_count, 'face')}, in {count(shards.world, 'process', 'processes')} on {analyser.runtime.device}.",
     } | pixels_note(pixels)
-    return report_folders(folders, output, replace(options, seconds_per_face=seconds, notes=notes, left_out=left_out))
+    per_face = {name: total / face_count for name, total in seconds.items()}
+    options = replace(options, seconds_per_face=per_face, notes=notes | options.notes, left_out=left_out)
+    return report_folders(replace(pairs, methods=results, pred_masks=predicted), output, options)
 
 
-def _account_for(pairs: Path) -> tuple[int, list[Problem]]:
-    """How many faces got a mask, and the photos that got none."""
+def _make_pairs(
+    comparison: Comparison, pairs: Path, analyser: FaceAnalyser, resume: bool
+) -> tuple[Folders, list[Problem]]:
+    """The folders that every method shares, and the photos that got no mask."""
+    shared = Folders({}, comparison.faces, comparison.masks, real=comparison.real, baselines=comparison.baselines)
+    if comparison.masks:
+        return shared, []
+    drawing, finder = RunOptions(overwrite=True, resume=resume), default_analyser(analyser.runtime)
+    synthesize_folder(comparison.faces, pairs, comparison.seed, analyser=finder, options=drawing)
+    return replace(shared, truth=pairs / "clean", masks=pairs / "masks", masked=pairs / "masked"), _account_for(pairs)
+
+
+def _files_in(*folders: Path | None) -> list[Path]:
+    return [path for folder in folders if folder for path in find_images(folder).values()]
+
+
+def _folder_name(row: str) -> str:
+    """One part of a path, on any disk. A name that had to change gets a checksum, so that no two share a folder."""
+    safe = re.sub(r"[^\w=+,. -]|^[. ]|[. ]$", "_", row)[:50]
+    return row if safe == row else f"{safe}-{zlib.crc32(os.fsencode(row)):08x}"
+
+
+def _seconds_taken(timed: Path, ran_on: dict[str, Any]) -> float | None:
+    """None unless the method has finished on these inputs and weights. 0.3.0 kept the time alone, so it cannot say."""
+    kept = json.loads(timed.read_bytes()) if timed.exists() else None
+    return kept["seconds"] if isinstance(kept, dict) and ran_on.items() <= kept.items() else None
+
+
+def _count_faces(folder: Path) -> int:
+    """Those that `synth` masked, or that lay in a given hole; a hole with no face found in it counts as one."""
+    records = [record for record in read_records(folder / RESULTS) if record["status"] == OK]
+    return max(1, sum(max(1, sum(x.get("outcome", UNMASKED) == UNMASKED for x in r["faces"])) for r in records))
+
+
+def _account_for(pairs: Path) -> list[Problem]:
+    """The photos that got no mask."""
     records = list(read_records(pairs / RESULTS))
     masked = [record for record in records if record["status"] == OK]
     left_out = [Problem(record["name"], record["reason"]) for record in records if record["status"] != OK]
@@ -102,4 +159,4 @@ def _account_for(pairs: Path) -> tuple[int, list[Problem]]:
         raise UnmaskError(f"no photo could be given a mask; {left_out[0].name}: {left_out[0].reason}")
     if len(find_images(pairs / "clean")) > len(masked):
         raise UnmaskError(f"{pairs / 'clean'} holds pictures that this run did not make; name a new output")
-    return sum(len(record["faces"]) for record in masked), left_out
+    return left_out

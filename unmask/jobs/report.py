@@ -1,6 +1,6 @@
 """From folders of results to a finished report: what `unmask report` does, for use from Python."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from unmask.reports.quality import write_quality_report
 
 @dataclass(frozen=True)
 class ReportOptions:
-    """conf/report.yaml describes the keys of the same names. The last three are what an earlier step has to add."""
+    """conf/report.yaml describes the keys of the same names. The last four are what an earlier step has to add."""
 
     metrics: Sequence[str] | None = None
     groups: Path | None = None
@@ -25,25 +25,30 @@ class ReportOptions:
     weights_dir: Path | None = None
     niqe_face_path: Path | None = None
     device: str = "auto"
+    crop: str | None = None
     seconds_per_face: dict[str, float] = field(default_factory=dict)
+    training_minutes: dict[str, float] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
     left_out: Sequence[Problem] = ()
 
 
 def locate_folders(
-    pred: Sequence[Path],
+    pred: Sequence[Path] | Mapping[str, Path],
     truth: Path | None = None,
     masks: Path | None = None,
     masked: Path | None = None,
-    pred_masks: Sequence[Path] = (),
+    pred_masks: Sequence[Path] | Mapping[str, Path] = (),
     real: Path | None = None,
     baselines: bool = True,
 ) -> Folders:
     """Name the methods, and look inside what `unmask sample` wrote and beside what `unmask synth` wrote."""
-    methods = name_methods(pred)
-    if pred_masks and len(pred_masks) != len(pred):
+    methods = dict(pred) if isinstance(pred, Mapping) else name_methods(pred)
+    if isinstance(pred_masks, Mapping):
+        if unknown := [name for name in pred_masks if name not in methods]:
+            raise UnmaskError(f"pred_masks= names {unknown[0]}, but the rows of pred= are {', '.join(methods)}")
+    elif pred_masks and len(pred_masks) != len(pred):
         raise UnmaskError(f"pred= has {len(pred)} folders but pred_masks= has {len(pred_masks)}; give one for each")
-    predicted = dict(zip(methods, pred_masks, strict=False))
+    predicted = dict(pred_masks if isinstance(pred_masks, Mapping) else zip(methods, pred_masks, strict=False))
     for name, folder in methods.items():
         if (folder / RESULTS).is_file() and (folder / "images").is_dir():
             methods[name] = folder / "images"
@@ -60,9 +65,13 @@ def report_folders(
     """Score `folders` and write the report's five files in `output`. `scored` is called between the two."""
     options, cases, shards = options or ReportOptions(), Cases(folders), Shards()
     groups = _read_groups(cases, options)  # before the long part, so that a bad table costs nothing
-    quality = score_cases(cases, options.metrics, options.weights_dir, options.niqe_face_path, options.device)
+    quality = score_cases(
+        cases, options.metrics, options.weights_dir, options.niqe_face_path, options.device, options.crop
+    )
     quality = replace(quality, problems=[*options.left_out, *quality.problems])
-    summary = shards.on_main(lambda: summarise(quality, groups, options.seconds_per_face, options.notes))
+    summary = shards.on_main(
+        lambda: summarise(quality, groups, options.seconds_per_face, options.training_minutes, options.notes)
+    )
     scored()
     shards.on_main(lambda: write_quality_report(output, quality, summary, groups, options.examples))
     return summary

@@ -13,6 +13,7 @@ from unmask.errors import UnmaskError
 from unmask.io.extras import require
 from unmask.io.files import atomic_write
 from unmask.io.ownership import changed_settings, claim, flatten
+from unmask.io.trained import CONFIG, METRICS, OVERRIDES
 from unmask.io.unrecorded import model_files
 from unmask.parallel import Shards, make_accelerator
 from unmask.training.checkpoints import Checkpoints
@@ -26,10 +27,9 @@ from unmask.training.warm_start import initial_model, initialize_task
 
 type Build = Callable[..., Any]  # `build(node, *args, **kwargs)` calls a config node's `_target_`
 
-CONFIG = "config.yaml"
 _MODEL = ("model.safetensors", "config.json", "model_index.json", "unmask.json", "unet/*", "scheduler/*")
 WRITES = (
-    *(CONFIG, "metrics.jsonl", "checkpoints/best.pt", "checkpoints/step-*.pt", "samples/step-*.png"),
+    *(CONFIG, OVERRIDES, METRICS, "checkpoints/best.pt", "checkpoints/step-*.pt", "samples/step-*.png"),
     *(f"{folder}/{name}" for folder in ("model", "best") for name in _MODEL),
 )
 log = logging.getLogger(__name__)
@@ -61,7 +61,8 @@ def train(request: Request, build: Build) -> Outcome:
         def start() -> None:
             init = [] if config["init"] in (None, "shipped") else [Path(config["init"]).expanduser()]
             claimed.start(fresh=checkpoint is None, inputs=init)
-            Shards().on_main(lambda: _write_config(config, output))
+            Shards().on_main(lambda: _write_yaml(config, output / CONFIG))
+            Shards().on_main(lambda: _write_yaml(essentials(plan["choices"] | plan["typed"]), output / OVERRIDES))
 
         try:
             stopped_by = trainer.run(start)
@@ -141,6 +142,6 @@ def _last_config(output: Path) -> Config:
     return yaml.safe_load((output / CONFIG).read_bytes()) if (output / CONFIG).exists() else {}
 
 
-def _write_config(config: Config, output: Path) -> None:
-    with atomic_write(output / CONFIG) as temporary:
+def _write_yaml(config: Config, path: Path) -> None:
+    with atomic_write(path) as temporary:
         temporary.write_text(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), "utf-8")

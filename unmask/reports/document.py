@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+HOLDS_ZERO = "Where an interval holds zero, these data cannot tell which is ahead; that does not make the two equal."
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -63,6 +65,11 @@ class Document:
     title: str
     lead: str
     sections: list[Section] = field(default_factory=list)
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    """As in "1 face" and "1,200 faces"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def pixels_note(pixels: Mapping[str, str | None]) -> dict[str, str]:

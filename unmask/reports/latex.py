@@ -17,6 +17,7 @@ _ESCAPES = str.maketrans(
         "|": r"\textbar{}",
         "`": r"\textasciigrave{}",
         "↑": r"$\uparrow$",
+        "→": r"$\rightarrow$",
         "↓": r"$\downarrow$",
     }
 )

@@ -4,22 +4,30 @@ import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from unmask.evaluation.catalog import HOLE, METRICS, Kind, metric_of
+from unmask.evaluation.catalog import (
+    FLAT_FILL,
+    HOLE,
+    MASKED_INPUT,
+    METRICS,
+    NOT_METHODS,
+    TRUTH,
+    Kind,
+    label_of,
+    metric_of,
+)
 from unmask.evaluation.groups import Groups
-from unmask.evaluation.pairing import FLAT_FILL, MASKED_INPUT, TRUTH
 from unmask.evaluation.quality import Quality
 from unmask.evaluation.statistics import Estimate
 from unmask.evaluation.summary import Rows, Summary
 from unmask.io.images import encode_thumbnail
-from unmask.reports.document import Cell, Document, Facts, Gallery, Plot, Section, Table, Tile
+from unmask.reports.document import HOLDS_ZERO, Cell, Document, Facts, Gallery, Plot, Section, Table, Tile
 from unmask.reports.plots import scatter
 from unmask.reports.tables import Column, estimate_rows
 from unmask.reports.writers import write_csv, write_document, write_json
 
-_NOT_METHODS = (MASKED_INPUT, FLAT_FILL, TRUTH)
 _TOPICS = {
     "Fidelity to the truth": (Kind.FULL_REFERENCE,),
-    "Realism": (Kind.DISTRIBUTION, Kind.NO_REFERENCE),
+    "Realism": (Kind.EDGES, Kind.DISTRIBUTION, Kind.NO_REFERENCE),
     "Predicted masks": (Kind.OVERLAP,),
 }
 # In order of preference.
@@ -39,14 +47,20 @@ def write_quality_report(folder: Path, quality: Quality, summary: Summary, group
 
 
 def main_tables(summary: Summary) -> Iterator[Table]:
-    contenders = [row for row in summary.methods if row not in _NOT_METHODS]
+    contenders = [row for row in summary.methods if row not in NOT_METHODS]
     for title, kinds in _TOPICS.items():
-        if columns := [column for column in _columns(summary.methods) if metric_of(column.key).kind in kinds]:
+        if columns := [
+            column for column in _columns(summary.methods, summary.crop) if metric_of(column.key).kind in kinds
+        ]:
             rows = estimate_rows(summary.methods, columns, contenders)
             yield Table(title, _header(columns), rows, f"N = {summary.n:,}.")
     if summary.seconds_per_face:
-        rows = [[Cell(name), Cell(f"{1000 * seconds:,.1f}")] for name, seconds in summary.seconds_per_face.items()]
-        yield Table("Time", ["Method", "ms a face ↓"], rows, f"N = {summary.n:,}.")
+        minutes = summary.training_minutes
+        rows = [
+            [Cell(name), Cell(f"{1000 * seconds:,.1f}"), Cell(f"{minutes[name]:,.1f}" if name in minutes else "")]
+            for name, seconds in summary.seconds_per_face.items()
+        ]
+        yield Table("Time", ["Method", "ms a face ↓", "Minutes of training"], rows, f"N = {summary.n:,}.")
 
 
 def missing_metrics(summary: Summary) -> Iterator[tuple[str, str]]:
@@ -55,9 +69,9 @@ def missing_metrics(summary: Summary) -> Iterator[tuple[str, str]]:
         yield ", ".join(METRICS[name].label for name, why in summary.missing.items() if why == reason), reason
 
 
-def _columns(rows: Rows | dict[str, dict[str, list]]) -> list[Column]:
+def _columns(rows: Rows | dict[str, dict[str, list]], crop: bool = False) -> list[Column]:
     return [
-        Column(key, f"Hole {metric.label}" if key != name else metric.label, metric.digits, metric.higher_is_better)
+        Column(key, label_of(key, crop), metric.digits, metric.higher_is_better, metric.ideal)
         for name, metric in METRICS.items()
         for key in (name, HOLE + name)
         if any(key in row for row in rows.values())
@@ -69,7 +83,7 @@ def _header(columns: Sequence[Column]) -> list[str]:
 
 
 def _first_with_values(summary: Summary, keys: Sequence[str]) -> Column | None:
-    columns = {column.key: column for column in _columns(summary.methods)}
+    columns = {column.key: column for column in _columns(summary.methods, summary.crop)}
     return next((columns[key] for key in keys if any(_has(row, key) for row in summary.methods.values())), None)
 
 
@@ -95,7 +109,7 @@ def _plot(summary: Summary) -> Iterator[Plot]:
         }
         corner = "right" if x.higher_is_better else "left"
         caption = f"Better is towards the lower {corner}. {x.label} alone rewards blur."
-        yield Plot("Realism against fidelity", scatter(points, x.heading, y.heading, _NOT_METHODS), caption)
+        yield Plot("Realism against fidelity", scatter(points, x.heading, y.heading, NOT_METHODS), caption)
 
 
 def _gallery(quality: Quality, summary: Summary, examples: int) -> Iterator[Gallery]:
@@ -121,17 +135,16 @@ def _tiles(quality: Quality, index: int, column: Column) -> list[Tile]:
     for row in sorted(pictures, key=lambda row: {MASKED_INPUT: 0, FLAT_FILL: 1, TRUTH: 3}.get(row, 2)):
         values = quality.scores.get(row, {}).get(column.key)
         detail = "" if values is None or isinstance(values[index], str) else f"{values[index]:.{column.digits}f}"
-        tiles.append(Tile(encode_thumbnail(pictures[row], generated=row not in _NOT_METHODS), row, detail))
+        tiles.append(Tile(encode_thumbnail(pictures[row], generated=row not in NOT_METHODS), row, detail))
     return tiles
 
 
 def _differences(summary: Summary) -> Iterator[Table]:
     for title, kinds in _TOPICS.items():
-        if columns := [column for column in _columns(summary.differences) if metric_of(column.key).kind in kinds]:
-            caption = (
-                f"Each row minus {summary.reference}, picture by picture; N = {summary.n:,}. "
-                "An interval that holds zero shows no difference."
-            )
+        if columns := [
+            column for column in _columns(summary.differences, summary.crop) if metric_of(column.key).kind in kinds
+        ]:
+            caption = f"Each row minus {summary.reference}, picture by picture; N = {summary.n:,}. {HOLDS_ZERO}"
             rows = estimate_rows(summary.differences, columns)
             yield Table(f"Paired differences: {title.lower()}", _header(columns), rows, caption)
 
@@ -150,7 +163,7 @@ def _breakdowns(summary: Summary) -> Iterator[Table]:
 
 def _facts(summary: Summary) -> Iterator[Facts]:
     undefined: dict[str, list[str]] = {}
-    for column in _columns(summary.methods):
+    for column in _columns(summary.methods, summary.crop):
         for name, row in summary.methods.items():
             for reason, count in row[column.key].undefined.items() if column.key in row else ():
                 undefined.setdefault(f"{column.label}: {reason}", []).append(f"{name} ({count:,})")

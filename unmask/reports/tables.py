@@ -13,9 +13,12 @@ class Column:
     label: str
     digits: int
     higher_is_better: bool
+    ideal: float | None = None
 
     @property
     def heading(self) -> str:
+        if self.ideal is not None:
+            return f"{self.label} →{self.ideal:g}"
         return f"{self.label} {'↑' if self.higher_is_better else '↓'}"
 
 
@@ -26,7 +29,7 @@ def estimate_rows(
     best = {}
     for column in columns:
         means = [e.mean for row in contenders if (e := rows[row].get(column.key)) and e.mean is not None]
-        if len(means) > 1:
+        if len(means) > 1 and column.ideal is None:
             best[column.key] = max(means) if column.higher_is_better else min(means)
     return [
         [

@@ -75,7 +75,7 @@ class Result:
         write_photo(Path(path), self.photo, generated=bool(self.mask.any()))
 
 
-class _Fill(NamedTuple):
+class Fill(NamedTuple):
     """One draw of one face."""
 
     source: Pixels
@@ -148,9 +148,9 @@ class Unmasker(Pushable):
         """Many photos at once, their faces batched together."""
         self.check_samples(samples)
         surveys = self.analyser.survey([_visible(request) for request in requests], self.min_face)
-        results, work = [], defaultdict[int, list[_Fill]](list)  # by the size of their crops
+        results, work = [], defaultdict[int, list[Fill]](list)  # by the size of their crops
         for request, survey in zip(requests, surveys, strict=True):
-            faces, outcomes, holes = self._plan(request, survey)
+            faces, outcomes, holes = self.plan(request, survey)
             photo, hidden = request.photo, np.zeros(request.photo.pixels.shape[:2], bool)
             for hole in holes:
                 hidden[hole.region] |= hole.opacity > 0
@@ -159,17 +159,17 @@ class Unmasker(Pushable):
             for number, hole in enumerate(holes):
                 for draw, canvas in enumerate(draws):
                     rng = np.random.default_rng([request.seed, number, draw])
-                    work[self.inpainter.size_for(hole.frame)].append(_Fill(source, hidden, hole, canvas, rng))
+                    work[self.inpainter.size_for(hole.frame)].append(Fill(source, hidden, hole, canvas, rng))
             if photo.alpha is not None and request.mask is not None:
                 photo = replace(photo, alpha=opaque_where_erased(photo.alpha, request.mask))
             results.append(Result(replace(photo, pixels=draws[0]), hidden, faces, outcomes, draws[1:]))
         step = self.inpainter.batch_size if self.analyser.runtime.tuned else 1
         for size, fills in work.items():
             for batch in batched(fills, step, strict=False):
-                self._fill(batch, size)
+                self.fill(batch, size)
         return results
 
-    def _fill(self, batch: Sequence[_Fill], size: int) -> None:
+    def fill(self, batch: Sequence[Fill], size: int) -> None:
         inpainter, runtime = self.inpainter, self.analyser.runtime
         cuts = [cut_out(face.source, face.hidden, face.hole.frame, size) for face in batch]
         gaps = torch.from_numpy(np.stack([gap for _, gap in cuts]))[:, None].to(runtime.device).float()
@@ -180,7 +180,7 @@ class Unmasker(Pushable):
         for face, fill in zip(batch, to_pixels(fills), strict=True):
             paste(face.canvas, fill, face.hole, face.source, face.hidden, face.rng)
 
-    def _plan(
+    def plan(
         self, request: Request, survey: list[tuple[Face, FaceAnalysis | None]]
     ) -> tuple[list[Face], list[str], list[Hole]]:
         """The faces, what becomes of each, and the holes to fill."""

@@ -1,4 +1,4 @@
-"""A generator, or its coarse stage alone."""
+"""A generator or a baseline, or a generator's coarse stage alone."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ from unmask.errors import UnmaskError
 from unmask.faces.frame import Frame
 from unmask.inpainters.base import Inpainter
 from unmask.io.stored import SHIPPED
-from unmask.networks.coarse import Draft
+from unmask.networks.coarse import CoarseToFine, Draft
 from unmask.networks.detail import DetailNetwork, halve
 from unmask.networks.generator import Generator
 from unmask.networks.layout_generator import LayoutGenerator
@@ -33,6 +33,8 @@ class GanInpainter(Inpainter):
         """With `detail`, a layout generator's fills of large faces go through the detail network."""
         self.weights, self.refine, self.detail_weights = weights or SHIPPED / shipped, refine, detail_weights
         self.generator: Any = Generator.from_pretrained(self.weights)
+        if not refine and not isinstance(self.generator, CoarseToFine):
+            raise UnmaskError(f"{self.weights} holds a baseline, which runs only whole; use method=gan")
         self.size, self.trained_against = self.generator.size, self.generator.config["trained_against"]
         self.draws_layouts = refine and isinstance(self.generator, LayoutGenerator)
         self.expression: Expression | None = None

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from unmask.networks.baselines import BASELINES
 from unmask.networks.blocks import Residual, attention, conv, enlarge, fuse, upsample
 from unmask.networks.coarse import CoarseStage, CoarseToFine, Draft
 from unmask.networks.layout_generator import LayoutGenerator
@@ -29,7 +30,7 @@ class RefiningStage(nn.Module):
 
 
 class Generator(CoarseToFine):
-    also_opens = (LayoutGenerator,)  # so that `from_pretrained` opens any generator
+    also_opens = (LayoutGenerator, *BASELINES)  # so that `from_pretrained` opens any generator
 
     def __init__(
         self,

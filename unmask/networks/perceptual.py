@@ -49,10 +49,13 @@ class VggFeatures(nn.Module):
 
     def forward(self, images: Tensor, stages: int) -> list[Tensor]:
         """The last activation of each of the first stages, scaled to unit length."""
+        return [unit_length(x) for x in self.activations(images, stages)]
+
+    def activations(self, images: Tensor, stages: int) -> list[Tensor]:
         x, found = self.normalise(images), []
         for layer in self.features:
             if isinstance(layer, nn.MaxPool2d):
-                found.append(unit_length(x))
+                found.append(x)
                 if len(found) == stages:
                     break
             x = max_halve(x) if isinstance(layer, nn.MaxPool2d) else layer(x)

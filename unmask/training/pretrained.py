@@ -38,12 +38,13 @@ def vgg16(**options: Any) -> VggFeatures:
 class PrunedVgg(VggFeatures):
     """LPIPS-VGG with the `widths` of its channels that say most about the training faces."""
 
-    def __init__(self, widths: Sequence[int]) -> None:
-        super().__init__(len(widths), widths=widths)
+    def __init__(self, widths: Sequence[int], stages: int | None = None, calibrated: bool = True) -> None:
+        super().__init__(stages or len(widths), widths=widths)
+        self.calibrated = calibrated
         self.register_buffer("importance", self.importance)  # fitted, so it belongs in checkpoints
 
     def calibrate(self, images: Tensor) -> None:
-        teacher = vgg16(stages=len(self.widths), calibrated=True).to(images.device)
+        teacher = vgg16(stages=len(self.widths), calibrated=self.calibrated).to(images.device)
         kept = prune(teacher.features, self.features, self.normalise(images))
         weights = teacher.importance.split(teacher.widths)
         self.importance.copy_(torch.cat([x[channels] for x, channels in zip(weights, kept, strict=True)]))

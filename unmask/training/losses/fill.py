@@ -32,23 +32,32 @@ class Fill:
     views: dict[str, Callable[[Tensor], Tensor]] = field(default_factory=dict)  # named crops, for costly losses
     outputs: dict[str, Any] = field(default_factory=dict)  # whatever else the network gave, with its targets
     transformer: nn.Module | None = None
+    _activations: dict[tuple[str, int | None], list[list[Tensor]]] = field(default_factory=dict)
     _features: dict[tuple[str, int | None], tuple[list[Tensor], list[Tensor]]] = field(default_factory=dict)
     _tokens: dict[str, list[Tensor]] = field(default_factory=dict)
 
     def view(self, name: str) -> View:
-        whole = View(self.truth, self.result, self.loss_mask)
-        if name != "frame" and name not in self.views:
-            raise UnmaskError(f"there is no view {name}; choose from {', '.join(['frame', *self.views])}")
-        return whole if name == "frame" else View(*map(self.views[name], whole))
+        """The `frame`, one of its `views`, or one that is among the `outputs`."""
+        ready = {"frame": View(self.truth, self.result, self.loss_mask)}
+        ready |= {key: output for key, output in self.outputs.items() if isinstance(output, View)}
+        if name not in ready and name not in self.views:
+            raise UnmaskError(f"there is no view {name}; choose from {', '.join([*ready, *self.views])}")
+        return ready[name] if name in ready else View(*map(self.views[name], ready["frame"]))
 
-    def features(self, view: str, stages: int | None = None) -> tuple[list[Tensor], list[Tensor]]:
-        """The truth's features and the result's, computed once for all losses."""
+    def activations(self, view: str, stages: int | None = None) -> list[list[Tensor]]:
+        """The truth's VGG activations and the result's, computed once for all losses."""
         if self.vgg is None:
             raise UnmaskError("a loss on features needs task.features")
-        if (view, stages) not in self._features:
-            truth, result, _ = self.view(view)
+        if (view, stages) not in self._activations:
             count = stages or len(self.vgg.widths)
-            self._features[view, stages] = self.vgg(truth, count), self.vgg(result, count)
+            self._activations[view, stages] = [self.vgg.activations(x, count) for x in self.view(view)[:2]]
+        return self._activations[view, stages]
+
+    def features(self, view: str, stages: int | None = None) -> tuple[list[Tensor], list[Tensor]]:
+        """Those activations, of unit length."""
+        if (view, stages) not in self._features:
+            real, fake = ([unit_length(x) for x in side] for side in self.activations(view, stages))
+            self._features[view, stages] = real, fake
         return self._features[view, stages]
 
     def tokens(self, view: str) -> list[Tensor]:

@@ -1,5 +1,6 @@
 """Plain functions that losses are made of."""
 
+import torch
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -13,6 +14,12 @@ def mean_within(values: Tensor, weights: Tensor) -> Tensor:
 
 def root_mean_square(errors: Tensor, weights: Tensor) -> Tensor:
     return (mean_within(errors**2, weights) + 1e-6).sqrt().mean()
+
+
+def centroids(masks: Tensor) -> Tensor:
+    """(N, 1, S, S) masks to (N, 2): x and y, in pixels."""
+    profiles = torch.stack([masks[:, 0].float().sum(axis) for axis in (1, 2)], 1)
+    return (profiles * torch.arange(masks.shape[-1], device=masks.device)).sum(2) / profiles.sum(2).clamp(min=1)
 
 
 def windows(images: Tensor, centres: Tensor, fraction: float) -> Tensor:

@@ -1,32 +1,45 @@
 """Losses that compare a result with its own truth."""
 
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from unmask.networks.perceptual import VggFeatures
-from unmask.training.losses.fill import Fill, View
+from unmask.training.losses.fill import Fill
 from unmask.training.losses.functional import mean_within, root_mean_square, ssim
 
 
 class L1(nn.Module):
-    def __init__(self, coarse: bool = False) -> None:
+    def __init__(self, coarse: bool = False, view: str = "frame") -> None:
         """With `coarse`, of the coarse stage's fill."""
         super().__init__()
-        self.coarse = coarse
+        self.view = "coarse" if coarse else view
 
     def forward(self, fill: Fill) -> Tensor:
-        truth, result, loss_mask = self._view(fill)
+        truth, result, loss_mask = fill.view(self.view)
         return mean_within((result - truth).abs(), loss_mask).mean()
-
-    def _view(self, fill: Fill) -> View:
-        return fill.outputs["coarse"] if self.coarse else fill.view("frame")
 
 
 class L2(L1):
     """Each face's root mean square, which ranks fills as the mean PSNR does."""
 
     def forward(self, fill: Fill) -> Tensor:
-        truth, result, loss_mask = self._view(fill)
+        truth, result, loss_mask = fill.view(self.view)
         return root_mean_square(result - truth, loss_mask)
+
+
+class Mse(L1):
+    def forward(self, fill: Fill) -> Tensor:
+        truth, result, loss_mask = fill.view(self.view)
+        return mean_within((result - truth) ** 2, loss_mask).mean()
+
+
+class TotalVariation(nn.Module):
+    """The mean step to the next pixel, down plus across, in the hole and at its rim."""
+
+    def forward(self, fill: Fill) -> Tensor:
+        grown = F.max_pool2d(fill.loss_mask, 3, 1, 1)
+        steps = fill.result[..., 1:].diff(dim=2).abs() + fill.result[..., 1:, :].diff(dim=3).abs()
+        return mean_within(steps, grown[..., 1:, 1:]).mean()
 
 
 class Ssim(nn.Module):

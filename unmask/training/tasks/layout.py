@@ -15,6 +15,7 @@ from unmask.networks.renderer import NOISE_CHANNELS, STRIDE
 from unmask.networks.windows import Windows
 from unmask.training.data.batch_augment import BatchRng
 from unmask.training.losses.fill import Fill
+from unmask.training.losses.functional import centroids
 from unmask.training.task import Batch
 from unmask.training.tasks.two_stage import TwoStage, coarse_view, draft_of, subsample
 
@@ -70,7 +71,5 @@ class LayoutInpainting(TwoStage):
         return torch.cat([layout.where(fill.loss_mask > 0, fill.truth), fill.result, fill.truth], 3)
 
     def _windows(self, batch: Batch) -> Windows:
-        hole, size = batch["hole"][:, 0].float(), self.model.size
-        profiles = torch.stack([hole.sum(1), hole.sum(2)], 1)
-        centres = (profiles * torch.arange(size, device=hole.device)).sum(2) / profiles.sum(2).clamp(min=1)
-        return Windows.around(centres + batch.get("shift", 0), self.width, self.height, size, STRIDE)
+        centres = centroids(batch["hole"]) + batch.get("shift", 0)
+        return Windows.around(centres, self.width, self.height, self.model.size, STRIDE)

@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - small/gfc
+  - smoke/baseline
+
+task:
+  losses: {parsing: null}  # the real recipe downloads DINOv2

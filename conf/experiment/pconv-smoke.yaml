@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - small/pconv
+  - smoke/baseline
+
+task:
+  features: {_target_: unmask.networks.perceptual.VggFeatures}  # random, where the real recipe downloads VGG16

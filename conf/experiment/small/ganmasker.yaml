@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - /experiment/ganmasker
+  - /experiment/base/small-two-views

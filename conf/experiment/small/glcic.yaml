@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - /experiment/glcic
+  - /experiment/base/small
+
+task:
+  model: {width: 16}

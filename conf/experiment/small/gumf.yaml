@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - /experiment/gumf
+  - /experiment/base/small-two-views

@@ -1,0 +1,8 @@
+# @package _global_
+defaults:
+  - schedule
+
+task:
+  model:
+    size: 64
+    width: 4

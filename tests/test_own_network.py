@@ -30,6 +30,10 @@ class Critic(nn.Conv2d):
 class Smoothness(nn.Module):
     def forward(self, fill):
         return fill.result.diff().abs().mean()
+
+class Unreduced(nn.Module):
+    def forward(self, fill):
+        return fill.result - fill.truth
 """
 NETWORK = "network={_target_: theirs.Network, width: 6}"
 
@@ -63,6 +67,11 @@ def test_it_trains_is_stored_without_code_and_fills(train, tmp_path, masked, cap
 def test_a_weight_without_a_loss_or_a_loss_without_a_weight_is_refused(train, setting, capsys):
     assert train("output=run", setting) == 2
     assert setting.partition("=")[0].rpartition(".")[2] in capsys.readouterr().err
+
+
+def test_a_loss_that_gives_a_map_is_named(train, capsys):
+    assert train("output=run", "task.losses.l1={_target_: theirs.Unreduced}") == 2
+    assert "l1 must give a tensor of one number" in capsys.readouterr().err
 
 
 def test_another_class_gets_its_own_arguments_and_no_others(train):

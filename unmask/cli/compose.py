@@ -17,6 +17,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf import DictConfig, ListConfig, OmegaConf
 
+from unmask.cli.own import name_own_network
 from unmask.cli.paths import PathValue, escape, escape_all, is_path_key, read_path_values
 from unmask.cli.unread import no_such_key, refuse_unread
 from unmask.errors import UnmaskError
@@ -60,6 +61,8 @@ def compose_jobs(
     for job in jobs:
         if config_dir is not None and "config_dir" in job.cfg:  # a command that composes others passes it on
             job.cfg.config_dir = escape(str(config_dir))
+        if config_dir is not None:
+            name_own_network(job.cfg, config_dir)
     return jobs
 
 

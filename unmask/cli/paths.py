@@ -5,6 +5,7 @@ Hydra's own grammar would reject `café` and `photo (1).jpg`, and read `2024.10`
 
 import os
 import re
+from typing import Any
 
 from unmask.errors import UnmaskError
 
@@ -45,10 +46,14 @@ def read_path_values(key: str, text: str, multirun: bool) -> list[PathValue]:
     return [parts] if not takes_one and (bracketed or len(parts) > 1) else [_literal(text)]
 
 
-def escape_all(value: str | list[str] | dict[str, str]) -> PathValue:
-    if isinstance(value, dict):
-        return {name: escape(path) for name, path in value.items()}
-    return escape(value) if isinstance(value, str) else [escape(path) for path in value]
+def escape_all(node: Any) -> Any:
+    """Text in a path or in a stored run must not be expanded."""
+    match node:
+        case dict():
+            return {key: escape_all(value) for key, value in node.items()}
+        case list() | tuple():
+            return [escape_all(value) for value in node]
+    return escape(node) if isinstance(node, str) else node
 
 
 def escape(path: str) -> str:

@@ -11,7 +11,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from unmask.cli.compose import Job
 from unmask.cli.mistakes import describe_mistake
-from unmask.cli.paths import escape
+from unmask.cli.paths import escape_all
 from unmask.errors import UnmaskError
 from unmask.io.ownership import flatten
 from unmask.jobs.train import train
@@ -38,21 +38,11 @@ def plain(cfg: DictConfig, resolve: bool = True) -> Config:
 def build(node: Config, *args: Any, **kwargs: Any) -> Any:
     """Instantiate a resolved config. A mistake becomes an `UnmaskError`, which the main process passes to the rest."""
     try:
-        return instantiate(_literal(node), *args, _convert_="all", **kwargs)
+        return instantiate(escape_all(node), *args, _convert_="all", **kwargs)
     except InstantiationException as error:
         if mistake := describe_mistake(error, "train"):
             raise UnmaskError(mistake) from error
         raise
-
-
-def _literal(node: Any) -> Any:
-    """Text in a path or in a stored run must not be expanded."""
-    match node:
-        case dict():
-            return {key: _literal(value) for key, value in node.items()}
-        case list() | tuple():
-            return [_literal(value) for value in node]
-    return escape(node) if isinstance(node, str) else node
 
 
 def _request(job: Job) -> Request:

@@ -65,8 +65,13 @@ def method_of(run: Path) -> tuple[str, str]:
             return "own", "weights"
         case "DetailNetwork":
             return "gan", "detail_weights"
-    is_refined = flatten(_read(_run_of(model) / CONFIG)).get("task.refine_every", 1) is not None
+    is_refined = flatten(read_config(model)).get("task.refine_every", 1) is not None
     return "gan" if is_refined else "coarse", "weights"
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    """The recipe of a run, from its folder or its model's. Empty for a model that has left its run."""
+    return _read(_run_of(folder) / CONFIG)
 
 
 def training_minutes(run: Path) -> float | None:

@@ -18,7 +18,10 @@ class OwnNetwork(StoredNetwork):
         """`network(images, holes)` gives a fill in [-1, 1]; images are (N, 3, size, size), and 0 where holes are 1."""
         super().__init__(size=size, trained_against=trained_against)
         if not isinstance(network, nn.Module):
-            raise UnmaskError("name your nn.Module in the config, as network: {_target_: my_module.MyNetwork}")
+            raise UnmaskError(
+                "name your nn.Module in the config, as network: {_target_: my_module.MyNetwork}; "
+                "for a finished run, the --config-dir that trained it is enough"
+            )
         self.network, self.size = network, size
 
     def start_from(self, source: str | Path | None) -> Self:

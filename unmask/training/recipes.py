@@ -1,14 +1,17 @@
-"""The config of a resumed run: the recipe that it stored, and over that what the user has typed anew."""
+"""The recipe that a run stored. A resumed run takes it, and over that what the user has typed anew."""
 
 import copy
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
+
+import yaml
 
 from unmask.errors import UnmaskError
 from unmask.io.files import CONFIG_DIR
 from unmask.io.ownership import flatten
+from unmask.io.trained import read_config
 
 type Config = dict[str, Any]
 
@@ -52,20 +55,31 @@ def plan_run(request: Request, checkpoint: Mapping[str, Any] | None, last_config
     for key, source in request.links.items():
         if select(stored, key) == select(stored, source) is not ABSENT:
             assign(recipe, key, select(recipe, source))
-    _refuse_unnamed_code(recipe, request.config)
+    ours = _named_in(path for group in ("experiment", "recognizer") for path in (CONFIG_DIR / group).rglob("*.yaml"))
+    _refuse_unnamed_code(recipe, [*ours, *_code(request.config)], "repeat the command that started the run")
     return {"recipe": recipe, "typed": earlier | request.typed(), "choices": earlier_choices}
 
 
-def _refuse_unnamed_code(recipe: Config, composed: Config) -> None:
+def trained_network(run: Path, config_dir: Path) -> Config | None:
+    """The config of the user's own network in a run, whose classes the files of their `config_dir` must name."""
+    network = select(read_config(run), "task.model.network")
+    if not isinstance(network, dict):
+        return None
+    _refuse_unnamed_code(network, _named_in(config_dir.rglob("*.yaml")), f"no file in {config_dir} does")
+    return network
+
+
+def _named_in(files: Iterable[Path]) -> list[tuple[str, Any]]:
+    return [pair for path in files for pair in _code(yaml.safe_load(path.read_bytes()))]
+
+
+def _refuse_unnamed_code(recipe: Config, allowed: list[tuple[str, Any]], advice: str) -> None:
     """A run's folder may come from anyone, so it can name only what our recipes, or the user's own config, name."""
-    files = (path for group in ("experiment", "recognizer") for path in (CONFIG_DIR / group).rglob("*.yaml"))
-    ours = [("_target_", name) for path in files for name in re.findall(r"_target_: ([\w.]+)", path.read_text("utf-8"))]
-    allowed = [*ours, *_code(composed)]
     for key, name in _code(recipe):
         if (key, name) not in allowed:
             raise UnmaskError(
                 f"the stored run names the code {name}, which runs only if your own config or command names it too; "
-                "repeat the command that started the run"
+                f"{advice}"
             )
 
 

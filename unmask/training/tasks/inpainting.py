@@ -90,6 +90,8 @@ class Inpainting(Task):
             term = loss(fill)
             if isinstance(loss, Adversarial):
                 term, terms[f"discriminator_{name.removeprefix('adversarial_')}".removesuffix("_adversarial")] = term
+            if not isinstance(term, Tensor) or term.ndim:
+                raise UnmaskError(f"the loss {name} must give a tensor of one number, such as a .mean()")
             terms[name] = self.weights[name] * term
         return terms
 

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import batched
+from numbers import Integral, Real
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +15,7 @@ from PIL import Image
 
 from unmask.conventions import BLANK, Mask, Pixels, to_pixels
 from unmask.devices import Runtime
-from unmask.errors import UnmaskError
+from unmask.errors import UnmaskError, require_type
 from unmask.faces.compositing import cut_out, paste
 from unmask.faces.detector import Detector
 from unmask.faces.face import WITHOUT_MASK, Face
@@ -23,13 +25,15 @@ from unmask.faces.transparency import opaque_where_erased, with_backdrop
 from unmask.inpainters import Inpainter, load_inpainter
 from unmask.io.bundle import Bundle
 from unmask.io.hub import Pushable
-from unmask.io.images import ImageSource, Photo, read_mask, read_photo, write_photo
+from unmask.io.images import Photo, read_mask, read_photo, write_photo
+from unmask.io.images.batches import Batch
 from unmask.networks.detector import DetectorNetwork
 from unmask.networks.segmenter import Segmenter
 
 UNMASKED, BARE, TOO_SMALL, NO_OUTLINE, OUTSIDE_MASK = "unmasked", "bare", "too_small", "no_outline", "outside_mask"
 UNSURE = "unsure"  # of which way is up, or that it is a face at all
 MOST_SAMPLES = 64
+PHOTOS_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -70,8 +74,14 @@ class Result:
         image.info.update({key: value for key, value in tags.items() if value})
         return image
 
+    @property
+    def tensor(self) -> torch.Tensor:
+        """(3, H, W) floats from 0 to 1."""
+        return torch.tensor(self.photo.pixels).permute(2, 0, 1) / 255
+
     def save(self, path: str | Path) -> None:
         """Write in the format that the suffix names, with metadata that says that it is partly generated."""
+        require_type("path", path, str | PathLike, "a file's name")
         write_photo(Path(path), self.photo, generated=bool(self.mask.any()))
 
 
@@ -91,12 +101,19 @@ class Unmasker(Pushable):
     def __init__(
         self,
         inpainter: Inpainter,
-        analyser: FaceAnalyser,
+        analyser: FaceAnalyser | None = None,
         grow: float | None = None,
         min_face: float = 20,
         expression: str = "auto",
     ) -> None:
         """`grow` is `predicted_hole`'s; faces under `min_face` pixels are left."""
+        require_type("the method", inpainter, Inpainter, "an instance of unmask.Inpainter (or use from_pretrained)")
+        require_type("analyser", analyser, FaceAnalyser | None, "a FaceAnalyser")
+        require_type("min_face", min_face, Real, "a number of pixels")
+        require_type("expression", expression, str, "a name")
+        if type(inpainter).__call__ is Inpainter.__call__:
+            raise UnmaskError(f"{type(inpainter).__name__} must define __call__(images, holes, seeds)")
+        analyser = analyser or FaceAnalyser()
         if grow is not None and not (isinstance(grow, int | float) and 0 <= grow <= 1):
             raise UnmaskError(f"grow must lie between 0 and 1, a fraction of the face's size, not {grow}")
         self.inpainter, self.analyser, self.grow, self.min_face = inpainter, analyser, grow, min_face
@@ -106,37 +123,60 @@ class Unmasker(Pushable):
 
     @classmethod
     def from_pretrained(
-        cls, weights: str | Path | None = None, method: str | None = None, device: str = "auto", **options: Any
+        cls,
+        weights: str | Path | None = None,
+        method: str | Inpainter | None = None,
+        device: str = "auto",
+        **options: Any,
     ) -> Unmasker:
         """The shipped models, or a folder or the hub's `owner/name` that holds the method's model or a saved Unmasker.
 
-        `options` are `detector_weights`, `segmenter_weights`, `grow`, `min_face`, `expression` and the method's own.
+        `method` is a name, or an `Inpainter` of your own. `options` are `detector_weights`, `segmenter_weights`,
+        `grow`, `min_face`, `expression` and the method's own.
         """
+        require_type("method", method, str | Inpainter | None, "a name or an instance of unmask.Inpainter")
+        for key, value in (options | {"weights": weights}).items():
+            if key.endswith("weights"):
+                require_type(key, value, str | Path | None, "a folder or the hub's owner/name")
         saved = Bundle.find(weights) if weights else None
         if saved and method not in (None, saved.method):
             raise UnmaskError(f"{weights} was saved with the method {saved.method}, not {method}")
-        start = saved or Bundle(method or "gan", {"weights": weights} if weights else {})
+        start = saved or Bundle(method if isinstance(method, str) else "gan", {"weights": weights} if weights else {})
         bundle, runtime = Bundle(start.method, start.options | options), Runtime(device)
         rest = dict(bundle.options)
         detector = Detector(rest.pop("detector_weights", None), runtime=runtime)
         analyser = FaceAnalyser(detector, rest.pop("segmenter_weights", None), runtime)
         own = {key: rest.pop(key) for key in ("grow", "min_face", "expression") if key in rest}
+        if isinstance(method, Inpainter):
+            if rest:
+                raise UnmaskError(f"an Inpainter of your own takes its settings when you make it: {', '.join(rest)}")
+            return cls(method, analyser, **own)
         unmasker = cls(load_inpainter(bundle.method, **rest), analyser, **own)
         unmasker.bundle = bundle
         return unmasker
 
     def save_pretrained(self, target: str | Path, overwrite: bool = False) -> None:
         """Write the method's settings and every model that it runs, to a folder or `hf://owner/name`."""
+        require_type("target", target, str | Path, "a folder")
         if self.bundle is None:
-            raise UnmaskError("only an Unmasker from `from_pretrained` can be saved; save its models one by one")
+            raise UnmaskError("only a named method from `from_pretrained` can be saved; save the models one by one")
         # Those in memory have been folded and rounded for this machine, so they are read again.
         readers: dict[str, Any] = {"detector_weights": DetectorNetwork, "segmenter_weights": Segmenter}
         models = {key: kind.from_pretrained(self.bundle.options.get(key)) for key, kind in readers.items()}
         self.bundle.save(target, self.inpainter.models() | models, overwrite)
 
-    def __call__(self, image: ImageSource, mask: ImageSource | None = None, seed: int = 0, samples: int = 1) -> Result:
-        """Unmask a file, a PIL image or an array. A `mask` (white is the hole) replaces the predicted one."""
-        return self.unmask([Request(read_photo(image), None if mask is None else read_mask(mask), seed)], samples)[0]
+    def __call__(self, image: Any, mask: Any = None, seed: int = 0, samples: int = 1) -> Any:
+        """Unmask a file, a PIL image, an array or a CHW tensor. A list or an NCHW tensor gives a list of results.
+
+        A `mask` (white is the hole), one for all or one for each, replaces the predicted one.
+        """
+        if not isinstance(seed, Integral) or seed < 0:
+            raise UnmaskError(f"seed must be a whole number from 0, not {seed!r}")
+        images = Batch.of(image, "image")
+        pairs = zip(images.read(read_photo), images.masks(mask).read_given(read_mask), strict=True)
+        chunks = batched((Request(photo, hole, seed) for photo, hole in pairs), PHOTOS_AT_ONCE, strict=False)
+        results = [result for chunk in chunks for result in self.unmask(chunk, samples)]
+        return results[0] if images.is_single else results
 
     def check_samples(self, samples: int) -> None:
         if not isinstance(samples, int) or not 1 <= samples <= MOST_SAMPLES:
@@ -175,6 +215,7 @@ class Unmasker(Pushable):
         gaps = torch.from_numpy(np.stack([gap for _, gap in cuts]))[:, None].to(runtime.device).float()
         images = runtime.images([crop for crop, _ in cuts]) * (1 - gaps)
         fills = inpainter(images, gaps, [int(face.rng.integers(2**63)) for face in batch])
+        require_type(f"what {type(inpainter).__name__} gives", fills, torch.Tensor, "a tensor")
         if fills.shape != images.shape or not fills.sum().isfinite():
             raise UnmaskError(f"{type(inpainter).__name__} gave NaN or the wrong shape, {tuple(fills.shape)}")
         for face, fill in zip(batch, to_pixels(fills), strict=True):

@@ -17,7 +17,7 @@ from report_inception_copy import copy_registered
 
 from data_synth import head_turn
 from unmask import Unmasker
-from unmask.evaluation.summary import Summary
+from unmask.evaluation.summary import MethodFacts, Summary
 from unmask.faces.finder import FaceAnalyser
 from unmask.faces.skin import skin_tone
 from unmask.io.files import find_images
@@ -78,7 +78,8 @@ def main() -> None:
         print(f"{name}: {1000 * times[name]:.0f} ms a face", flush=True)
     folders = locate_folders([args.output / name for name in times], clean, masks, baselines=False)
     with copy_registered() as weights:
-        options = ReportOptions(args.metrics, args.output / "groups.csv", weights_dir=weights, seconds_per_face=times)
+        facts = MethodFacts(seconds_per_face=times)
+        options = ReportOptions(args.metrics, args.output / "groups.csv", weights_dir=weights, facts=facts)
         summary = report_folders(folders, args.output / "report", options)
     plot(summary, times, args.output / "quality.png")
     print((args.output / "report/report.md").read_text())

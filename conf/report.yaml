@@ -1,3 +1,7 @@
+defaults:
+  - _self_
+  - recognizer: dlib   # for the identity metric
+
 # Score folders of results. Files are matched by relative name, whatever their suffix.
 pred: null            # a folder of results, [several] or {name:folder}; a whole output of `unmask sample` will do
 truth: null           # the bare faces; null leaves the metrics that need none
@@ -13,8 +17,8 @@ seed: 0
 config_dir: null      # where methods of your own are; --config-dir sets it
 
 real: null            # any bare faces, for FID, KID and FD-DINOv2; null uses the truth
-# null is all that apply of: psnr ssim mae lpips edges fid kid fd_dinov2 niqe niqe_face brisque iou dice
-# [psnr,ssim,mae,edges,niqe_face,iou,dice] need no download.
+# null is all that apply of: psnr ssim mae lpips edges fid kid fd_dinov2 niqe niqe_face brisque identity iou dice
+# [psnr,ssim,mae,edges,niqe_face,identity,iou,dice] need no download.
 metrics: null
 crop: null            # hole scores the square around the hole, where blur cannot hide
 weights_dir: null     # a folder of third-party weights, looked in before any download
@@ -25,6 +29,7 @@ groups: null          # a CSV with a column of picture names, to break the resul
 by: null              # which of those columns; null is each with at most 12 values
 baselines: true       # the masked-input and flat-fill rows
 examples: 2           # faces shown for each of best, median and worst; 0 keeps all faces out of the report
+show: null            # the faces of figure.pdf and figure.png, such as [0009,ann/1]; null is four, spread by name
 
 output: null          # null makes a new folder under outputs/
 overwrite: false

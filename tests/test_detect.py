@@ -106,6 +106,18 @@ def test_ap_sees_faces_under_the_threshold_but_the_results_do_not(detect, tmp_pa
     assert [face["label"] for face in results(tmp_path)[0]["faces"]] == [MASK]
 
 
+def test_the_report_says_what_was_scored_by_what_and_shows_it(detect, tmp_path):
+    (tmp_path / "in/more").mkdir()
+    (tmp_path / "in/more/new.png").write_bytes((tmp_path / "in/a.png").read_bytes())
+    assert detect(*LABELLED) == 0
+    report, page = json.loads((tmp_path / "out/report.json").read_text()), (tmp_path / "out/report.html").read_text()
+    assert (report["held_out"], report["unlabelled"]) == (False, ["more/new.png"]) and "threshold=" in report[
+        "detector"
+    ]
+    assert all(words in page for words in ("held_out=false", "1 photo without labels", "a.png: 2 labelled, 1 found"))
+    assert "data:image/jpeg" in page
+
+
 def test_overwriting_leaves_no_old_report(detect, tmp_path):
     assert detect(*LABELLED) == 0 and detect("overwrite=true", "annotate=false") == 0
     assert {path.name for path in (tmp_path / "out").glob("[!.]*")} == {"results.jsonl", "run.json"}

@@ -78,6 +78,7 @@ def test_runs_and_sweeps_are_rows_and_a_retrained_run_is_run_again(face_tree):
     names, methods = ["flat", "café (1)", "trainer.lr=0.001", "trainer.lr=0.1"], "methods=[flat,runs/café (1),sweep]"
     first = compare(methods)[1]
     assert list(first["seconds_per_face"]) == names and list(first["training_minutes"]) == names[1:]
+    assert list(first["costs"]) == names[1:] and first["costs"][names[1]]["gflop"] > 0
     assert first["methods"][names[1]] == first["methods"][names[2]] != first["methods"][names[3]]
 
     shutil.copytree("sweep/1/model", "runs/café (1)/model", dirs_exist_ok=True)

@@ -24,7 +24,9 @@ def run(cfg: DictConfig) -> None:
     methods = {name: Method(partial(load_inpainter, name)) for name in ("gan", "coarse")}
     options = ReportOptions(metrics=NO_DOWNLOAD, examples=1)
     seed_of(cfg.seed, "")
-    with claim_run(cfg, "demo", ["demo.png", "portraits/*.png", "report/report.*"]) as claimed:
+    with claim_run(
+        cfg, "demo", ["demo.png", "portraits/*.png", "report/report.*", "report/figure.*", "report/table.tex"]
+    ) as claimed:
         claimed.start(fresh=True)
         for name, pixels in faces.items():
             write_png(output / "portraits" / f"{name}.png", pixels)

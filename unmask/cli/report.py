@@ -9,22 +9,24 @@ from typing import Any
 from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 
-from unmask.cli.building import build_analyser, claim_run, optional_names, optional_path
+from unmask.cli.building import build, build_analyser, claim_run, optional_names, optional_path
 from unmask.cli.rows import method_rows, named
 from unmask.errors import UnmaskError
+from unmask.evaluation.catalog import read_metric_names
 from unmask.evaluation.pairing import Folders
-from unmask.evaluation.summary import Summary
+from unmask.evaluation.summary import MethodFacts, Summary
 from unmask.io.results import RESULTS
 from unmask.jobs.folders import refuse_inside
 from unmask.jobs.report import ReportOptions, locate_folders, report_folders
 from unmask.jobs.runs import SETTINGS
 from unmask.parallel import Shards
 from unmask.reports.document import Cell
+from unmask.reports.figure import FIGURE_FILES
 from unmask.reports.markdown import table_to_markdown
-from unmask.reports.quality import main_tables, missing_metrics
+from unmask.reports.quality import PAPER_TABLE, main_tables, missing_metrics
 from unmask.reports.writers import PER_IMAGE, REPORT_FILES
 
-_WRITES = (*REPORT_FILES, PER_IMAGE)
+_WRITES = (*REPORT_FILES, PER_IMAGE, PAPER_TABLE, *FIGURE_FILES)
 _SCORING_KEYS = ("crop", "show", "recognizer")  # which may change on resuming, since the scoring is done again
 _PROBLEMS_SHOWN = 20
 
@@ -42,11 +44,18 @@ def run(cfg: DictConfig) -> int:
         niqe_face_path=optional_path(cfg.niqe_face_path),
         device=cfg.device,
         crop=cfg.crop,
+        show=optional_names(cfg.show),
+        recognizer=build(cfg.recognizer, device=cfg.device) if _scores_identity(cfg) else None,
     )
     summary = _compare(cfg, options) if cfg.faces else _score(cfg, options)
     if Shards().is_main:
         _print(summary, Path(cfg.output))
     return 1 if summary.problems else 0
+
+
+def _scores_identity(cfg: DictConfig) -> bool:
+    is_asked = cfg.metrics is None or "identity" in read_metric_names(optional_names(cfg.metrics) or [])
+    return is_asked and bool(cfg.truth or cfg.faces)
 
 
 def _locate(cfg: DictConfig) -> Folders:
@@ -78,9 +87,10 @@ def _compare(cfg: DictConfig, options: ReportOptions) -> Summary:
     }
     comparison = Comparison(Path(cfg.faces), methods, masks, cfg.true_masks, cfg.seed, real, cfg.baselines)
     runs = {name: row.run for name, row in rows.items() if row.run}
+    minutes = {name: row.training_minutes for name, row in rows.items() if row.training_minutes is not None}
     options = replace(
         options,
-        training_minutes={name: row.training_minutes for name, row in rows.items() if row.training_minutes is not None},
+        facts=MethodFacts(training_minutes=minutes),
         notes={"Runs": "; ".join(f"{name} is {run}" for name, run in runs.items()) + "."} if runs else {},
     )
     for folder in filter(None, (comparison.faces, masks)):
@@ -104,4 +114,5 @@ def _print(summary: Summary, output: Path) -> None:
         print(f"left out {problem.name}: {problem.reason}", file=sys.stderr)
     if len(summary.problems) > _PROBLEMS_SHOWN:
         print(f"and {len(summary.problems) - _PROBLEMS_SHOWN:,} more, named in the report", file=sys.stderr)
-    print(f"Report: {output / 'report.html'}")
+    for_paper = [name for name in (PAPER_TABLE, *FIGURE_FILES) if (output / name).exists()]
+    print(f"Report: {output / 'report.html'}\nBeside it, for a paper: {', '.join(for_paper)}")

@@ -16,6 +16,7 @@ class Kind(Enum):
 
     FULL_REFERENCE = "truth="
     EDGES = "truth= and masks="
+    IDENTITY = "truth= with faces in it"
     NO_REFERENCE = "nothing"
     DISTRIBUTION = "truth= or real="
     OVERLAP = "masks= and pred_masks="
@@ -119,6 +120,15 @@ METRICS = {
     ),
     "brisque": Metric(
         "BRISQUE", Kind.NO_REFERENCE, False, 2, "piq's features with the authors' regressor from LIVE.", "brisque"
+    ),
+    "identity": Metric(
+        "Identity",
+        Kind.IDENTITY,
+        True,
+        3,
+        "The cosine between a recogniser's embeddings of the result and of the truth, both aligned by the landmarks of "
+        "the truth's main face. Comparable only under one recogniser, and strangers need not score near 0: read it "
+        "against the masked input's. Whether a fill helps recognition is for unmask gain to say.",
     ),
     "iou": Metric("IoU", Kind.OVERLAP, True, 3, "Predicted against true mask; 1 when both are empty."),
     "dice": Metric("Dice", Kind.OVERLAP, True, 3, "Predicted against true mask; 1 when both are empty."),

@@ -11,7 +11,7 @@ from unmask.errors import UnmaskError
 from unmask.evaluation.catalog import METRICS, TRUTH, Kind, Score, metric_of, read_metric_names
 from unmask.evaluation.distances import frechet_distance, kernel_distance
 from unmask.evaluation.pairing import Case, Cases, Folders, Problem
-from unmask.evaluation.scorer import Scored, Scorer
+from unmask.evaluation.scorer import Identity, Scored, Scorer
 from unmask.evaluation.statistics import Estimate, estimate
 from unmask.io.files import find_images
 from unmask.io.images import read_pixels
@@ -44,12 +44,13 @@ def score_cases(
     niqe_face_path: Path | None = None,
     device: str = "auto",
     crop: str | None = None,
+    identity: Identity | None = None,
 ) -> Quality:
     """Score with `metrics`, or with all that the folders allow. Every process gets the same result."""
     shards, folders = Shards(), cases.folders
     usable, unusable = choose_metrics(folders, metrics)
     check_crop(crop, folders.masks is not None, folders.real)
-    scorer = Scorer(usable, weights_dir, niqe_face_path, device, bool(crop))
+    scorer = Scorer(usable, weights_dir, niqe_face_path, device, bool(crop), identity)
     if any(other != scorer.metrics for other in shards.gather(scorer.metrics)):
         raise UnmaskError("the processes did not all get the same weights; name one folder with weights_dir=")
     real_files = find_images(folders.real) if folders.real and scorer.of_kind(Kind.DISTRIBUTION) else {}
@@ -110,6 +111,7 @@ def choose_metrics(folders: Folders, asked: Sequence[str] | None) -> tuple[list[
     possible = {
         Kind.FULL_REFERENCE: folders.truth,
         Kind.EDGES: folders.truth and folders.masks,
+        Kind.IDENTITY: folders.truth,
         Kind.NO_REFERENCE: True,
         Kind.DISTRIBUTION: folders.truth or folders.real,
         Kind.OVERLAP: folders.masks and folders.pred_masks,

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
-from unmask.conventions import Pixels
+from unmask.conventions import Mask, Pixels
 from unmask.devices import full_float32, pick_device
 from unmask.evaluation import pixelwise
 from unmask.evaluation.catalog import HOLE, METRICS, TRUTH, Kind, Score
@@ -18,6 +19,12 @@ from unmask.evaluation.realism import CROP_SIZE, LPIPS_CROP_SIZE, edge_ratio, sq
 from unmask.io import registry
 
 FullReference = Callable[[Sequence[Pixels], Pixels, np.ndarray | None], list[tuple[Score, Score]]]
+
+
+class Identity(Protocol):
+    name: str  # the recogniser's
+
+    def __call__(self, results: Sequence[Pixels], truth: Pixels, hole: Mask | None) -> list[Score]: ...
 
 
 @dataclass(frozen=True)
@@ -40,10 +47,12 @@ class Scorer:
         niqe_face_path: Path | None = None,
         device: str = "auto",
         crop: bool = False,
+        identity: Identity | None = None,
     ) -> None:
         self.device, self.crop = str(pick_device(device)), crop
+        self.identity = identity if "identity" in metrics else None
         self.missing: dict[str, str] = {}
-        self.weights: dict[str, str] = {}
+        self.weights = {"identity": self.identity.name} if self.identity else {}
         files: dict[str, Path] = {}
         for entry in dict.fromkeys(filter(None, (METRICS[name].weights for name in metrics))):
             users = [name for name in metrics if METRICS[name].weights == entry]
@@ -63,6 +72,9 @@ class Scorer:
         if "edges" in self.metrics and case.truth is not None and case.hole is not None:
             for row, pixels in case.rows.items():
                 scores[row]["edges"] = edge_ratio(pixels, case.truth, case.hole)
+        if self.identity and case.truth is not None:
+            for row, cosine in zip(case.rows, self.identity([*case.rows.values()], case.truth, case.hole), strict=True):
+                scores[row]["identity"] = cosine
         rows = case.rows | ({} if case.truth is None else {TRUTH: case.truth})
         if self.crop and case.hole is not None:
             rows = {row: square(pixels, case.hole, CROP_SIZE) for row, pixels in rows.items()}

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -32,15 +32,25 @@ class Estimate:
 
 def estimate(scores: Sequence[Score], median: bool = False) -> Estimate:
     """The mean, or the median, of the finite scores."""
-    statistic: Callable[..., Any] = np.median if median else np.mean
     values = np.array([score for score in scores if _reason(score) is None], dtype=np.float64)
     undefined = dict(Counter(reason for score in scores if (reason := _reason(score))))
-    if len(values) < MIN_FOR_INTERVAL:
-        return Estimate(float(statistic(values)) if len(values) else None, len(values), None, undefined)
-    generator = np.random.default_rng(0)
-    result = bootstrap((values,), statistic, n_resamples=RESAMPLES, batch=250, method="percentile", rng=generator)
-    low, high = result.confidence_interval
-    return Estimate(float(statistic(values)), len(values), (float(low), float(high)), undefined)
+    return replace(resample([values], np.median if median else np.mean), undefined=undefined)
+
+
+def resample(samples: Sequence[np.ndarray], statistic: Callable[..., Any]) -> Estimate:
+    """`statistic(*samples, axis=)` with its interval. The samples are paired: each has a value for every picture."""
+    n = len(samples[0])
+    if n < MIN_FOR_INTERVAL:
+        return Estimate(float(statistic(*samples)) if n else None, n)
+    options = {"n_resamples": RESAMPLES, "batch": 250, "method": "percentile", "rng": np.random.default_rng(0)}
+    low, high = bootstrap(tuple(samples), statistic, paired=len(samples) > 1, **options).confidence_interval
+    return Estimate(float(statistic(*samples)), n, (float(low), float(high)))
+
+
+def finite_pairs(first: Sequence[Score], second: Sequence[Score]) -> list[np.ndarray]:
+    """The two lists without the pictures where either has no finite value."""
+    pairs = [pair for pair in zip(first, second, strict=True) if not any(map(_reason, pair))]
+    return list(np.array(pairs, np.float64).reshape(-1, 2).T)
 
 
 def paired_difference(scores: Sequence[Score], reference: Sequence[Score], median: bool = False) -> Estimate:

@@ -1,15 +1,18 @@
 """Everything a quality report states, as the plain data of report.json."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from platform import python_version
 from statistics import fmean
 
 from unmask.conventions import DISCLAIMER
-from unmask.evaluation.catalog import FLAT_FILL, METRICS, TRUTH, metric_of
+from unmask.evaluation.catalog import FLAT_FILL, METRICS, TRUTH, Score, metric_of
+from unmask.evaluation.cost import Cost
 from unmask.evaluation.groups import Groups
 from unmask.evaluation.pairing import Problem
 from unmask.evaluation.quality import Quality
+from unmask.evaluation.ranking import Best, best_of
 from unmask.evaluation.realism import CROP_SIZE, LPIPS_CROP_SIZE
 from unmask.evaluation.statistics import INTERVAL_CONVENTION, Estimate, estimate, paired_difference
 
@@ -33,8 +36,12 @@ class Summary:
     methods: Rows
     reference: str
     differences: Rows
+    best: dict[str, Best]
+    recognizer: str | None
+    flattered: list[str]  # the methods that were trained against it
     breakdown: dict[str, dict[str, Group]]
     seconds_per_face: dict[str, float]
+    costs: dict[str, Cost]
     training_minutes: dict[str, float]
     crop: bool
     hole_share: float | None
@@ -51,14 +58,20 @@ class Summary:
         return asdict(self)
 
 
-def summarise(
-    quality: Quality,
-    groups: Groups,
-    seconds_per_face: dict[str, float],
-    training_minutes: dict[str, float],
-    notes: dict[str, str],
-) -> Summary:
+@dataclass(frozen=True)
+class MethodFacts:
+    """What only the step that ran the methods can know, by row."""
+
+    seconds_per_face: dict[str, float] = field(default_factory=dict)
+    costs: dict[str, Cost] = field(default_factory=dict)
+    training_minutes: dict[str, float] = field(default_factory=dict)
+    trained_against: dict[str, Sequence[str]] = field(default_factory=dict)
+
+
+def summarise(quality: Quality, groups: Groups, facts: MethodFacts, notes: dict[str, str]) -> Summary:
     """`notes` are conventions that only the caller knows, such as which masks the methods were given."""
+    recognizer = quality.weights.get("identity")
+    flattered = [name for name, recognizers in facts.trained_against.items() if recognizer in recognizers]
     folders = quality.cases.folders
     reference = next(iter(folders.methods))
     base = quality.scores[reference]
@@ -74,9 +87,13 @@ def summarise(
         methods=quality.estimates,
         reference=reference,
         differences=differences,
+        best=_best(quality, flattered),
+        recognizer=recognizer,
+        flattered=flattered,
         breakdown={column: _break_down(quality, members) for column, members in groups.items()},
-        seconds_per_face=seconds_per_face,
-        training_minutes=training_minutes,
+        seconds_per_face=facts.seconds_per_face,
+        costs=facts.costs,
+        training_minutes=facts.training_minutes,
         crop=quality.crop,
         hole_share=fmean(quality.hole_fractions) if quality.hole_fractions else None,
         real_n=quality.real_count,
@@ -87,6 +104,15 @@ def summarise(
         versions={"python": python_version()} | {library: version(library) for library in _LIBRARIES},
         folders={role: str(folder) for role, folder in named.items() if folder},
     )
+
+
+def _best(quality: Quality, flattered: list[str]) -> dict[str, Best]:
+    by_key: dict[str, dict[str, list[Score]]] = {}
+    for name in quality.cases.folders.methods:
+        for key, scores in quality.scores[name].items():
+            if not (key == "identity" and name in flattered):
+                by_key.setdefault(key, {})[name] = scores
+    return {key: best for key, scores in by_key.items() if (best := best_of(scores, metric_of(key)))}
 
 
 def _break_down(quality: Quality, members: dict[str, str]) -> dict[str, Group]:

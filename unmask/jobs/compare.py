@@ -1,19 +1,16 @@
 """From bare faces and some methods to a report: draw masks, run and time each method, score the results."""
 
-import json
 import os
 import re
-import time
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 from unmask.conventions import seed_of
 from unmask.errors import UnmaskError
 from unmask.evaluation.catalog import read_metric_names
+from unmask.evaluation.cost import COST_CONVENTION
 from unmask.evaluation.groups import read_csv_groups
 from unmask.evaluation.pairing import Cases, Folders, Problem
 from unmask.evaluation.quality import check_crop
@@ -25,14 +22,12 @@ from unmask.io.results import RESULTS, read_records
 from unmask.jobs.folders import OK, checksum
 from unmask.jobs.report import ReportOptions, report_folders
 from unmask.jobs.runs import RunOptions
-from unmask.jobs.sample import unmask_folder
 from unmask.jobs.synth import default_analyser, synthesize_folder
+from unmask.jobs.timing import run_timed
 from unmask.parallel import Shards
 from unmask.pipeline import UNMASKED, Unmasker
 from unmask.reports.document import count, pixels_note
-from unmask.reports.writers import write_json
-
-SECONDS = ".seconds.json"  # written once a method has finished, with what it ran on
+from unmask.reports.figure import find_shown
 
 
 @dataclass(frozen=True)
@@ -64,6 +59,7 @@ def check_comparison(comparison: Comparison, options: ReportOptions) -> None:
         raise UnmaskError("with masks=, the faces stay bare, so true_masks=false would leave no mask to find")
     names = Cases(Folders({}, comparison.faces, comparison.masks)).names
     read_csv_groups(options.groups, names, options.by)
+    find_shown(options.show or [], names)
     if options.metrics is not None:
         read_metric_names(options.metrics)
     if comparison.real:
@@ -88,17 +84,12 @@ def compare_methods(
     inputs_sum = shards.on_main(lambda: checksum(inputs))
 
     folders = {name: output / "methods" / _folder_name(name) for name in comparison.methods}
-    seconds, pixels = {}, {}
+    masks, timed, pixels, trained_against = pairs.masks if comparison.true_masks else None, {}, {}, {}
     for name, method in comparison.methods.items():
-        unmasker, timed = Unmasker(method.build(), analyser), folders[name] / SECONDS
+        unmasker = Unmasker(method.build(), analyser)
         ran_on = {"inputs": inputs_sum, "settings": method.settings, "weights_sum": unmasker.weights_sum}
-        # A method that was cut short starts again, or its time would be wrong.
-        if shards.on_main(partial(_seconds_taken, timed, ran_on)) is None:
-            masks, start = pairs.masks if comparison.true_masks else None, time.perf_counter()
-            unmask_folder(unmasker, source, folders[name], masks, seed, RunOptions(overwrite=True))
-            shards.on_main(partial(write_json, timed, ran_on | {"seconds": time.perf_counter() - start}))
-        seconds[name] = shards.on_main(partial(_seconds_taken, timed, ran_on)) or 0
-        pixels[name] = unmasker.inpainter.pixels
+        timed[name] = run_timed(unmasker, source, masks, folders[name], seed, ran_on)
+        pixels[name], trained_against[name] = unmasker.inpainter.pixels, unmasker.inpainter.trained_against
         del unmasker
 
     face_count = _count_faces(output / "pairs" if pairs.masked else next(iter(folders.values())))
@@ -111,8 +102,14 @@ def compare_methods(
         "Time": "Files in to files out, finding faces included and loading the method not, over "
         f"{count(face_count, 'face')}, in {count(shards.world, 'process', 'processes')} on {analyser.runtime.device}.",
     } | pixels_note(pixels)
-    per_face = {name: total / face_count for name, total in seconds.items()}
-    options = replace(options, seconds_per_face=per_face, notes=notes | options.notes, left_out=left_out)
+    facts = replace(
+        options.facts,
+        seconds_per_face={name: run.seconds / face_count for name, run in timed.items()},
+        costs={name: run.cost for name, run in timed.items() if run.cost},
+        trained_against=trained_against,
+    )
+    notes |= {"Cost": COST_CONVENTION} if facts.costs else {}
+    options = replace(options, facts=facts, notes=notes | options.notes, left_out=left_out)
     return report_folders(replace(pairs, methods=results, pred_masks=predicted), output, options)
 
 
@@ -136,12 +133,6 @@ def _folder_name(row: str) -> str:
     """One part of a path, on any disk. A name that had to change gets a checksum, so that no two share a folder."""
     safe = re.sub(r"[^\w=+,. -]|^[. ]|[. ]$", "_", row)[:50]
     return row if safe == row else f"{safe}-{zlib.crc32(os.fsencode(row)):08x}"
-
-
-def _seconds_taken(timed: Path, ran_on: dict[str, Any]) -> float | None:
-    """None unless the method has finished on these inputs and weights. 0.3.0 kept the time alone, so it cannot say."""
-    kept = json.loads(timed.read_bytes()) if timed.exists() else None
-    return kept["seconds"] if isinstance(kept, dict) and ran_on.items() <= kept.items() else None
 
 
 def _count_faces(folder: Path) -> int:

@@ -7,16 +7,19 @@ from pathlib import Path
 from unmask.errors import UnmaskError
 from unmask.evaluation.groups import Groups, read_csv_groups, read_synth_groups
 from unmask.evaluation.pairing import Cases, Folders, Problem, name_methods
-from unmask.evaluation.quality import score_cases
-from unmask.evaluation.summary import Summary, summarise
+from unmask.evaluation.quality import choose_metrics, score_cases
+from unmask.evaluation.summary import MethodFacts, Summary, summarise
 from unmask.io.results import RESULTS
 from unmask.parallel import Shards
+from unmask.recognition.recognizers import Recognizer, dlib
+from unmask.recognition.similarity import IdentitySimilarity
+from unmask.reports.figure import evenly_spread, find_shown, write_figure
 from unmask.reports.quality import write_quality_report
 
 
 @dataclass(frozen=True)
 class ReportOptions:
-    """conf/report.yaml describes the keys of the same names. The last four are what an earlier step has to add."""
+    """conf/report.yaml describes the keys of the same names. The last three are what an earlier step has to add."""
 
     metrics: Sequence[str] | None = None
     groups: Path | None = None
@@ -26,8 +29,9 @@ class ReportOptions:
     niqe_face_path: Path | None = None
     device: str = "auto"
     crop: str | None = None
-    seconds_per_face: dict[str, float] = field(default_factory=dict)
-    training_minutes: dict[str, float] = field(default_factory=dict)
+    show: Sequence[str] | None = None
+    recognizer: Recognizer | None = None  # dlib's, unless given
+    facts: MethodFacts = field(default_factory=MethodFacts)
     notes: dict[str, str] = field(default_factory=dict)
     left_out: Sequence[Problem] = ()
 
@@ -62,18 +66,23 @@ def locate_folders(
 def report_folders(
     folders: Folders, output: Path, options: ReportOptions | None = None, scored: Callable[[], None] = lambda: None
 ) -> Summary:
-    """Score `folders` and write the report's five files in `output`. `scored` is called between the two."""
+    """Score `folders` and write the report's files in `output`. `scored` is called between the two."""
     options, cases, shards = options or ReportOptions(), Cases(folders), Shards()
-    groups = _read_groups(cases, options)  # before the long part, so that a bad table costs nothing
+    groups = _read_groups(cases, options)  # before the long part, so that a bad table or name costs nothing
+    shown = find_shown(options.show or [], [*cases.names, *(x.name for x in (*cases.unmatched, *options.left_out))])
+    identity = None
+    if "identity" in choose_metrics(folders, options.metrics)[0]:
+        identity = IdentitySimilarity(options.recognizer or dlib(options.device), options.device)
     quality = score_cases(
-        cases, options.metrics, options.weights_dir, options.niqe_face_path, options.device, options.crop
+        cases, options.metrics, options.weights_dir, options.niqe_face_path, options.device, options.crop, identity
     )
     quality = replace(quality, problems=[*options.left_out, *quality.problems])
-    summary = shards.on_main(
-        lambda: summarise(quality, groups, options.seconds_per_face, options.training_minutes, options.notes)
-    )
+    summary = shards.on_main(lambda: summarise(quality, groups, options.facts, options.notes))
     scored()
     shards.on_main(lambda: write_quality_report(output, quality, summary, groups, options.examples))
+    shown = evenly_spread(quality.names) if options.show is None and options.examples > 0 else shown
+    if shown := [name for name in shown if name in quality.names]:  # the others are named among the problems
+        shards.on_main(lambda: write_figure(output, quality, shown))
     return summary
 
 

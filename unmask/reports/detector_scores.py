@@ -1,7 +1,7 @@
 """The layout of the detection report."""
 
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from unmask.evaluation.average_precision import (
@@ -14,10 +14,12 @@ from unmask.evaluation.average_precision import (
     DetectionScores,
 )
 from unmask.faces.face import LABELS
-from unmask.reports.document import Cell, Document, Facts, Plot, Section, Table
+from unmask.io.images import encode_thumbnail, read_photo
+from unmask.reports.document import Cell, Document, Facts, Gallery, Plot, Section, Table, Tile, count
 from unmask.reports.plots import curves
 from unmask.reports.writers import write_document, write_json
 
+_NAMES_SHOWN = 10
 _CONVENTIONS = [
     ("AP", f"COCO's 101-point average precision, from torchmetrics, over every detection down to {LOWEST_SCORE}."),
     ("Ranking", "For a class, every face is ranked by its score times its probability of that class."),
@@ -27,14 +29,49 @@ _CONVENTIONS = [
 ]
 
 
-def write_detection_report(folder: Path, scores: DetectionScores, failures: Mapping[str, str]) -> None:
+@dataclass(frozen=True)
+class Setup:
+    """What was scored, and by what."""
+
+    detector: str = "not stated"
+    held_out: bool = False
+    unlabelled: Sequence[str] = ()  # photos that were read but have no labels
+    examples: Sequence[tuple[str, Path]] = ()  # a heading and an annotated picture
+
+
+def write_detection_report(
+    folder: Path, scores: DetectionScores, failures: Mapping[str, str], setup: Setup | None = None
+) -> None:
     """report.html, .md, .tex and .json. `failures` gives the reason for each photo that is in none of the figures."""
-    sections: list[Section] = [Facts("Photos left out", list(failures.items()), is_warning=True)] if failures else []
-    sections += [accuracy_table(scores), _confusion(scores), _sizes(scores), *_plots(scores)]
-    lead = f"{scores.photos:,} photos with {scores.face.labelled:,} labelled faces."
+    setup, left_out = setup or Setup(), list(failures.items())
+    if setup.unlabelled:
+        more = ", and more in report.json" * (len(setup.unlabelled) > _NAMES_SHOWN)
+        names = ", ".join(setup.unlabelled[:_NAMES_SHOWN]) + more
+        left_out.append((f"{count(len(setup.unlabelled), 'photo')} without labels", names))
+    sections: list[Section] = [Facts("Photos left out", left_out, is_warning=True)] if left_out else []
+    sections += [accuracy_table(scores), _confusion(scores), _sizes(scores), *_plots(scores), *_gallery(setup)]
+    chosen = (
+        "held_out=true: only the fifth of the labelled photos that training sets aside."
+        if setup.held_out
+        else "held_out=false: every labelled photo, so the figures flatter a detector that was trained on any of them."
+    )
+    lead = (
+        f"{count(scores.photos, 'photo')} with {count(scores.face.labelled, 'labelled face')}. "
+        f"Detector: {setup.detector}. {chosen}"
+    )
     write_document(folder, Document("Face and mask detection", lead, [*sections, Facts("Conventions", _CONVENTIONS)]))
     axes = {"recalls": RECALLS.round(2).tolist(), "thresholds": THRESHOLDS.tolist()}
-    write_json(folder / "report.json", asdict(scores) | axes | {"left_out": dict(failures)})
+    stated = {"detector": setup.detector, "held_out": setup.held_out, "unlabelled": list(setup.unlabelled)}
+    write_json(folder / "report.json", asdict(scores) | axes | stated | {"left_out": dict(failures)})
+
+
+def _gallery(setup: Setup) -> list[Gallery]:
+    strips = [(title, [Tile(encode_thumbnail(read_photo(path), 900), "")]) for title, path in setup.examples]
+    caption = (
+        "The photos with the fewest, the median and the most labelled faces. Boxes are what was found: blue with a "
+        "mask, orange without, yellow worn wrongly. index.html has every photo."
+    )
+    return [Gallery("Examples", strips, caption, is_large=True)] if strips else []
 
 
 def accuracy_table(scores: DetectionScores) -> Table:
@@ -57,7 +94,7 @@ def _figure(value: float | None) -> Cell:
 
 def _confusion(scores: DetectionScores) -> Table:
     rows = [
-        [Cell(name), *(Cell(f"{count:,}", bold=i == j) for j, count in enumerate(counts))]
+        [Cell(name), *(Cell(f"{n:,}", bold=i == j) for j, n in enumerate(counts))]
         for i, (name, counts) in enumerate(zip([*LABELS, "not a face"], scores.confusion, strict=True))
     ]
     rows[-1][-1] = Cell("")

@@ -8,11 +8,12 @@ HOLDS_ZERO = "Where an interval holds zero, these data cannot tell which is ahea
 
 @dataclass(frozen=True)
 class Cell:
-    """`detail` is the smaller second line, such as an interval."""
+    """`detail` is the smaller second line, such as an interval; `mark` is a raised sign that the caption explains."""
 
     text: str
     detail: str = ""
     bold: bool = False
+    mark: str = ""
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Table:
     header: list[str]
     rows: list[list[Cell]]
     caption: str = ""
+    references: int = 0  # how many of the last rows stand apart, under a rule
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Gallery:
     title: str
     strips: list[tuple[str, list[Tile]]]
     caption: str = ""
+    is_large: bool = False
 
 
 Section = Table | Facts | Plot | Gallery

@@ -30,5 +30,6 @@ def escape(text: str) -> str:
 
 
 def _cell(cell: Cell) -> str:
-    text = f"**{escape(cell.text)}**" if cell.bold else escape(cell.text)
-    return f"{text} ({escape(cell.detail.strip('[]'))})" if cell.detail else text
+    text = (f"**{escape(cell.text)}**" if cell.bold else escape(cell.text)) + cell.mark
+    detail = re.sub(r"^\[(.*?)]( |$)", lambda found: found[1] + "; " * bool(found[2]), cell.detail)
+    return f"{text} ({escape(detail)})" if detail else text

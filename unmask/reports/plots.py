@@ -1,6 +1,7 @@
 """Plots, as SVG whose text the browser sets, so that names in any script show."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -23,6 +24,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
+_LEGEND_LETTERS = 50  # that fit across a figure
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito's, for colour blindness
 
 
@@ -34,7 +36,11 @@ def _figure(height: float) -> Iterator[Figure]:
 
 
 def _svg(figure: Figure, handles: list[Any], names: Collection[str]) -> bytes:
-    figure.legend(handles, list(names), loc="outside lower center", ncols=2, frameon=False)
+    """The figure grows by its legend, whose long names wrap."""
+    columns = 2 if max(map(len, names), default=0) <= _LEGEND_LETTERS // 2 - 5 else 1
+    labels = [textwrap.fill(name, _LEGEND_LETTERS) for name in names]
+    legend = figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
+    figure.set_figheight(figure.get_figheight() + legend.get_window_extent().height / figure.dpi)
     file = io.BytesIO()
     figure.savefig(file, format="svg", metadata={"Date": None})
     return file.getvalue()
@@ -44,7 +50,7 @@ def scatter(
     points: Mapping[str, tuple[Estimate, Estimate]], x_label: str, y_label: str, muted: Collection[str] = ()
 ) -> bytes:
     """A marker with its intervals for each name; `muted` names are grey."""
-    with _figure(3.6 + 0.12 * len(points)) as figure:
+    with _figure(3.5) as figure:
         axes, colours = figure.add_subplot(xlabel=x_label, ylabel=y_label), cycle(_COLOURS)
         handles = []
         for (name, (x, y)), marker in zip(points.items(), cycle("osD^vPX")):
@@ -62,7 +68,7 @@ def scatter(
 
 def curves(lines: Mapping[str, tuple[ArrayLike, ArrayLike]], x_label: str, y_label: str, log: bool = False) -> bytes:
     """A line for each name, with rates up the side. On `log` axes, rates of zero are left out."""
-    with _figure(3.8 + 0.12 * len(lines)) as figure:
+    with _figure(3.7) as figure:
         axes, handles = figure.add_subplot(xlabel=x_label, ylabel=y_label), []
         for (x, y), colour, dashes in zip(lines.values(), cycle(_COLOURS), cycle(("-", "--", "-.", ":", "-"))):
             handles += axes.plot(x, y, dashes, color=colour)
@@ -79,7 +85,7 @@ def curves(lines: Mapping[str, tuple[ArrayLike, ArrayLike]], x_label: str, y_lab
 
 def histograms(panels: Mapping[str, Mapping[str, np.ndarray]], x_label: str) -> bytes:
     """A small panel for each name, with the same named samples in each."""
-    with _figure(0.9 + 1.15 * -(-len(panels) // 2)) as figure:
+    with _figure(0.6 + 1.15 * -(-len(panels) // 2)) as figure:
         for number, (title, samples) in enumerate(panels.items(), 1):
             axes, handles = figure.add_subplot(-(-len(panels) // 2), 2, number, yticks=[]), []
             axes.set_title(title, fontsize=9)

@@ -4,30 +4,24 @@ import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from unmask.evaluation.catalog import (
-    FLAT_FILL,
-    HOLE,
-    MASKED_INPUT,
-    METRICS,
-    NOT_METHODS,
-    TRUTH,
-    Kind,
-    label_of,
-    metric_of,
-)
+from unmask.evaluation.catalog import FLAT_FILL, MASKED_INPUT, METRICS, NOT_METHODS, TRUTH, Kind, metric_of
 from unmask.evaluation.groups import Groups
 from unmask.evaluation.quality import Quality
 from unmask.evaluation.statistics import Estimate
 from unmask.evaluation.summary import Rows, Summary
 from unmask.io.images import encode_thumbnail
-from unmask.reports.document import HOLDS_ZERO, Cell, Document, Facts, Gallery, Plot, Section, Table, Tile
+from unmask.reports.document import HOLDS_ZERO, Cell, Document, Facts, Gallery, Plot, Section, Table, Tile, count
+from unmask.reports.latex import NEEDS, table_to_latex
+from unmask.reports.paper import cost_columns, paper_table
 from unmask.reports.plots import scatter
-from unmask.reports.tables import Column, estimate_rows
-from unmask.reports.writers import write_csv, write_document, write_json
+from unmask.reports.tables import MARKS, Column, estimate_rows, metric_columns
+from unmask.reports.writers import write_csv, write_document, write_json, write_text
 
+PAPER_TABLE = "table.tex"
 _TOPICS = {
     "Fidelity to the truth": (Kind.FULL_REFERENCE,),
     "Realism": (Kind.EDGES, Kind.DISTRIBUTION, Kind.NO_REFERENCE),
+    "Identity": (Kind.IDENTITY,),
     "Predicted masks": (Kind.OVERLAP,),
 }
 # In order of preference.
@@ -41,26 +35,31 @@ def write_quality_report(folder: Path, quality: Quality, summary: Summary, group
     sections += [*_gallery(quality, summary, examples), *_differences(summary), *_breakdowns(summary), *_facts(summary)]
     hole = "" if summary.hole_share is None else f" The hole is {summary.hole_share:.1%} of a picture on average."
     left_out = f", {len(summary.problems):,} left out" if summary.problems else ""
-    write_document(folder, Document("Unmasking quality", f"N = {summary.n:,} pictures{left_out}.{hole}", sections))
+    lead = f"N = {count(summary.n, 'picture')}{left_out}.{hole}"
+    write_document(folder, Document("Unmasking quality", lead, sections))
+    write_text(folder / PAPER_TABLE, f"{NEEDS}\n{table_to_latex(paper_table(summary), 'tab:unmask')}\n")
     write_json(folder / "report.json", summary.to_dict())
     _write_per_image(folder / "per_image.csv", quality, groups)
 
 
 def main_tables(summary: Summary) -> Iterator[Table]:
-    contenders = [row for row in summary.methods if row not in NOT_METHODS]
+    for title, columns in _topics(summary.methods, summary.crop):
+        keys, rows = {column.key for column in columns}, estimate_rows(summary.methods, columns, summary.best)
+        caption = [f"N = {summary.n:,}.", *[MARKS] * bool(keys & summary.best.keys())]
+        if "identity" in keys:
+            caption.append(f"By {summary.recognizer}.")
+            caption += [f"{name} was trained against it, so is not ranked." for name in summary.flattered]
+        yield Table(title, _header(columns), rows, " ".join(caption), sum(x[0].text in NOT_METHODS for x in rows))
+    if costs := cost_columns(summary):
+        costs |= {"Fill (px)": {name: str(cost.size) for name, cost in summary.costs.items()}} if summary.costs else {}
+        rows = [[Cell(name), *(Cell(x.get(name, "")) for x in costs.values())] for name in summary.seconds_per_face]
+        yield Table("Cost", ["Method", *costs], rows, "GFLOP and time are for one face.")
+
+
+def _topics(rows: Rows, crop: bool) -> Iterator[tuple[str, list[Column]]]:
     for title, kinds in _TOPICS.items():
-        if columns := [
-            column for column in _columns(summary.methods, summary.crop) if metric_of(column.key).kind in kinds
-        ]:
-            rows = estimate_rows(summary.methods, columns, contenders)
-            yield Table(title, _header(columns), rows, f"N = {summary.n:,}.")
-    if summary.seconds_per_face:
-        minutes = summary.training_minutes
-        rows = [
-            [Cell(name), Cell(f"{1000 * seconds:,.1f}"), Cell(f"{minutes[name]:,.1f}" if name in minutes else "")]
-            for name, seconds in summary.seconds_per_face.items()
-        ]
-        yield Table("Time", ["Method", "ms a face ↓", "Minutes of training"], rows, f"N = {summary.n:,}.")
+        if columns := [column for column in metric_columns(rows, crop) if metric_of(column.key).kind in kinds]:
+            yield title, columns
 
 
 def missing_metrics(summary: Summary) -> Iterator[tuple[str, str]]:
@@ -69,21 +68,12 @@ def missing_metrics(summary: Summary) -> Iterator[tuple[str, str]]:
         yield ", ".join(METRICS[name].label for name, why in summary.missing.items() if why == reason), reason
 
 
-def _columns(rows: Rows | dict[str, dict[str, list]], crop: bool = False) -> list[Column]:
-    return [
-        Column(key, label_of(key, crop), metric.digits, metric.higher_is_better, metric.ideal)
-        for name, metric in METRICS.items()
-        for key in (name, HOLE + name)
-        if any(key in row for row in rows.values())
-    ]
-
-
 def _header(columns: Sequence[Column]) -> list[str]:
     return ["Method", *(column.heading for column in columns)]
 
 
 def _first_with_values(summary: Summary, keys: Sequence[str]) -> Column | None:
-    columns = {column.key: column for column in _columns(summary.methods, summary.crop)}
+    columns = {column.key: column for column in metric_columns(summary.methods, summary.crop)}
     return next((columns[key] for key in keys if any(_has(row, key) for row in summary.methods.values())), None)
 
 
@@ -119,10 +109,10 @@ def _gallery(quality: Quality, summary: Summary, examples: int) -> Iterator[Gall
     scores = quality.scores[summary.reference].get(column.key, [])
     ranked = [i for i, score in enumerate(scores) if not isinstance(score, str) and not math.isnan(score)]
     ranked.sort(key=lambda i: scores[i], reverse=column.higher_is_better)
-    count = min(examples, max(1, len(ranked) // 3))
-    middle = (len(ranked) - count) // 2
-    chosen = dict.fromkeys(ranked[middle : middle + count], "Median") | dict.fromkeys(ranked[-count:], "Worst")
-    chosen |= dict.fromkeys(ranked[:count], "Best")
+    each = min(examples, max(1, len(ranked) // 3))
+    middle = (len(ranked) - each) // 2
+    chosen = dict.fromkeys(ranked[middle : middle + each], "Median") | dict.fromkeys(ranked[-each:], "Worst")
+    chosen |= dict.fromkeys(ranked[:each], "Best")
     strips = [(f"{chosen[i]}: {quality.names[i]}", _tiles(quality, i, column)) for i in ranked if i in chosen]
     if strips:
         yield Gallery("Best, median and worst", strips, f"Ranked by the {column.label} of {summary.reference}.")
@@ -140,13 +130,12 @@ def _tiles(quality: Quality, index: int, column: Column) -> list[Tile]:
 
 
 def _differences(summary: Summary) -> Iterator[Table]:
-    for title, kinds in _TOPICS.items():
-        if columns := [
-            column for column in _columns(summary.differences, summary.crop) if metric_of(column.key).kind in kinds
-        ]:
-            caption = f"Each row minus {summary.reference}, picture by picture; N = {summary.n:,}. {HOLDS_ZERO}"
-            rows = estimate_rows(summary.differences, columns)
-            yield Table(f"Paired differences: {title.lower()}", _header(columns), rows, caption)
+    caption = f"Each row minus {summary.reference}, picture by picture; N = {summary.n:,}. {HOLDS_ZERO}"
+    for title, columns in _topics(summary.differences, summary.crop):
+        header = ["Method", *(x.heading if x.ideal is None else x.label for x in columns)]
+        yield Table(
+            f"Paired differences: {title.lower()}", header, estimate_rows(summary.differences, columns), caption
+        )
 
 
 def _breakdowns(summary: Summary) -> Iterator[Table]:
@@ -163,10 +152,10 @@ def _breakdowns(summary: Summary) -> Iterator[Table]:
 
 def _facts(summary: Summary) -> Iterator[Facts]:
     undefined: dict[str, list[str]] = {}
-    for column in _columns(summary.methods, summary.crop):
+    for column in metric_columns(summary.methods, summary.crop):
         for name, row in summary.methods.items():
-            for reason, count in row[column.key].undefined.items() if column.key in row else ():
-                undefined.setdefault(f"{column.label}: {reason}", []).append(f"{name} ({count:,})")
+            for reason, n in row[column.key].undefined.items() if column.key in row else ():
+                undefined.setdefault(f"{column.label}: {reason}", []).append(f"{name} ({n:,})")
     lists = {
         "Pictures without a value": [(reason, ", ".join(rows)) for reason, rows in undefined.items()],
         "Pictures left out": [(problem.name, problem.reason) for problem in summary.problems],
@@ -179,7 +168,7 @@ def _facts(summary: Summary) -> Iterator[Facts]:
 
 
 def _write_per_image(path: Path, quality: Quality, groups: Groups) -> None:
-    keys = [column.key for column in _columns(quality.scores)]
+    keys = [column.key for column in metric_columns(quality.scores)]
     fractions = ["hole_share"] if quality.hole_fractions else []
     rows = []
     for method, table in quality.scores.items():

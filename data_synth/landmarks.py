@@ -21,14 +21,14 @@ def transform(points: Points, matrix: Points) -> Points:
 
 def five_points(landmarks: Points) -> Points:
     """Eye centres, nose tip and mouth corners, as detectors give them."""
-    eyes = [landmarks[LEFT_EYE].mean(0), landmarks[RIGHT_EYE].mean(0)]
-    return np.vstack([eyes, landmarks[[NOSE_TIP, MOUTH_LEFT, MOUTH_RIGHT]]])
+    eyes = landmarks[EYES].reshape(2, 6, 2).sum(1) / 6
+    return np.concatenate([eyes, landmarks[[NOSE_TIP, MOUTH_LEFT, MOUTH_RIGHT]]])
 
 
 def upright_axes(five: Points) -> Points:
     """Rows: the face's unit right and down vectors. The eye line alone would fail in profile."""
     across = five[1] - five[0]
-    down = five[3:].mean(0) - five[:2].mean(0)
+    down = (five[3] + five[4]) / 2 - (five[0] + five[1]) / 2
     right = across + np.array([down[1], -down[0]])
     angle = np.arctan2(right[1], right[0])
     return np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
@@ -36,7 +36,7 @@ def upright_axes(five: Points) -> Points:
 
 def to_face_units(landmarks: Points) -> Points:
     """The (2, 3) matrix into upright units: the eyes at the origin, the chin one unit away."""
-    eyes = landmarks[EYES].mean(0)
+    eyes = landmarks[EYES].sum(0) / 12
     linear = upright_axes(five_points(landmarks)) / np.linalg.norm(landmarks[CHIN] - eyes)
     return np.column_stack([linear, -linear @ eyes])
 

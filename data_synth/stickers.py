@@ -7,13 +7,21 @@ shadow, and its outline follows the landmarks closely.
 import cv2
 import numpy as np
 
+from data_synth.curves import along
 from data_synth.fabric import weave
 from data_synth.landmarks import CHIN, JAW, Points, head_turn, to_face_units, transform
-from data_synth.shapes import Shape, along, rasterize, round_corners
 
 
-def fit_sticker(face: Points, rng: np.random.Generator) -> Shape:
-    """One sticker's shape for (68, 2) landmarks in upright units."""
+def round_corners(points: Points, times: int) -> Points:
+    """Chaikin's corner cutting on an open line, keeping its ends."""
+    for _ in range(times):
+        cuts = np.stack([0.75 * points[:-1] + 0.25 * points[1:], 0.25 * points[:-1] + 0.75 * points[1:]], 1)
+        points = np.vstack([points[:1], cuts.reshape(-1, 2), points[-1:]])
+    return points
+
+
+def fit_sticker(face: Points, rng: np.random.Generator) -> tuple[Points, list[Points]]:
+    """One sticker's outline and straps for (68, 2) landmarks in upright units."""
     is_cup, turn = rng.random() < 0.25, head_turn(face)
     top = along(face[27:31], rng.uniform(1, 2.1))
     bottom = face[CHIN] + (0, rng.uniform(-0.01, 0.06))
@@ -35,15 +43,18 @@ def fit_sticker(face: Points, rng: np.random.Generator) -> Shape:
             ends = jaw[[1, 4]] + rng.normal(0, 0.04, (2, 2))
             starts = side[[0, 2]] - (0.05 * outward, 0)
             straps += [np.array([x, x + rng.uniform(0.4, 1) * (y - x)]) for x, y in zip(starts, ends, strict=True)]
-    outline = round_corners(np.vstack([bottom, sides[0][::-1], top, sides[1], bottom]), 2)
-    return Shape(outline, np.array([top, bottom]), straps, rng.uniform(0.015, 0.035))
+    return round_corners(np.vstack([bottom, sides[0][::-1], top, sides[1], bottom]), 2), straps
 
 
 def sticker_coverage(size: tuple[int, int], landmarks: Points, rng: np.random.Generator) -> np.ndarray:
     """(height, width) uint8."""
     to_units = to_face_units(landmarks)
-    shape = fit_sticker(transform(landmarks, to_units), rng)
-    return np.maximum(*rasterize(shape, cv2.invertAffineTransform(to_units), size))
+    to_pixels = cv2.invertAffineTransform(to_units)
+    outline, straps = fit_sticker(transform(landmarks, to_units), rng)
+    body, *bands = ((transform(points, to_pixels) * 16).round().astype(np.int32) for points in (outline, *straps))
+    thickness = max(1, round(rng.uniform(0.015, 0.035) * float(np.linalg.norm(to_pixels[0, :2])) - 0.7))
+    coverage = cv2.fillPoly(np.zeros(size, np.uint8), [body], (255,), cv2.LINE_AA, 4)
+    return cv2.polylines(coverage, bands, False, (255,), thickness, cv2.LINE_AA, 4)
 
 
 def paste_sticker(

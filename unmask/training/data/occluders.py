@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from data_synth.fabric import smooth_noise
 from data_synth.landmarks import Points, transform, upright_axes
+from data_synth.sheet import smooth_noise
 from unmask.conventions import Mask, Pixels
 from unmask.networks.layouts import Part
 

@@ -10,8 +10,9 @@ import cv2
 import numpy as np
 
 from data_synth import draw_mask
-from data_synth.fabric import smooth_noise, weave
+from data_synth.fabric import weave
 from data_synth.landmarks import transform
+from data_synth.sheet import smooth_noise
 from unmask.conventions import BLANK, Pixels
 from unmask.errors import UnmaskError
 from unmask.faces.face import WITH_MASK, WITHOUT_MASK, WORN_WRONGLY, Face

@@ -17,6 +17,7 @@ from unmask.faces.frame import Frame
 from unmask.io.files import find_images
 from unmask.io.images import read_pixels, write_png
 from unmask.jobs.synth import MIN_FACE, default_analyser, draw_masks
+from unmask.jobs.wardrobe import Wardrobe
 
 SIDE, COLUMNS, ROWS = 220, 7, 4
 
@@ -28,7 +29,9 @@ def main(london: Path, output: Path) -> None:
         (faces,) = finder.find([pixels])
         face = main_face(faces, pixels) if faces else None
         bare += face is not None and face.size > len(pixels) / 5 and face.label == WITHOUT_MASK
-        masked = draw_masks(pixels, for_synth.survey([pixels], MIN_FACE)[0], seed_of(0, name), wear="proper").masked
+        masked = draw_masks(
+            pixels, for_synth.survey([pixels], MIN_FACE)[0], seed_of(0, name), Wardrobe.of(wear="proper")
+        ).masked
         tiles.append(Frame(len(pixels) * np.array([0.5, 0.55]), 0.9 * len(pixels), 0).crop(masked, SIDE))
     print(f"Found and called bare: {bare} of {len(profiles)}")
     tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % COLUMNS)

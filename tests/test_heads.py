@@ -21,6 +21,7 @@ from unmask.io.images import write_png
 from unmask.io.results import read_records
 from unmask.jobs.sample import describe
 from unmask.jobs.synth import draw_masks
+from unmask.jobs.wardrobe import Wardrobe
 from unmask.networks.segmenter import NO_FACE, Segmenter
 from unmask.training.data.profile_points import read_profile_points
 
@@ -97,7 +98,7 @@ def test_doubt_is_reported_and_never_painted(unmasker, faces, masked, logits):
     result = Unmasker(unmasker.inpainter, analyser)(masked[0].pixels)
     assert result.outcomes == ["unsure"] and np.array_equal(result.photo.pixels, masked[0].pixels)
     assert describe(result, 20)["status"] == "left_masked" and "which way is up" in describe(result, 20)["reason"]
-    assert not draw_masks(faces[0][0], analyser.survey([faces[0][0]], 20)[0], 0).mask.any()
+    assert not draw_masks(faces[0][0], analyser.survey([faces[0][0]], 20)[0], 0, Wardrobe.of()).mask.any()
 
 
 @pytest.mark.parametrize("quarters", range(4))

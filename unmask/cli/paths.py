@@ -13,11 +13,10 @@ PathValue = str | list[str] | dict[str, str] | None
 
 _ONE_PATH = "input|output|masks|truth|faces|masked|real|pairs|groups"
 _ROWS = ("pred", "pred_masks", "methods", "robust")  # which also take {name:path,...}
-_NAMES = ("show",)  # of pictures, which are as awkward as paths
+_NAMES = ("show", "color")  # of pictures and of colours, such as #0473e2, which are as awkward as paths
 _SWITCHES = ("draw_masks", "true_masks")  # which only end as a path key does
-_PATH_KEY = re.compile(
-    rf"(.*[._])?({_ONE_PATH}|pred|roots?|dirs?|paths?|folders?|files?|weights|init|labels|triples|landmarks|checkpoint)"
-)
+_MANY_PATHS = "pred|template|roots?|dirs?|paths?|folders?|files?|weights|init|labels|triples|landmarks|checkpoint"
+_PATH_KEY = re.compile(rf"(.*[._])?({_ONE_PATH}|{_MANY_PATHS})")
 
 
 def is_path_key(key: str) -> bool:
@@ -27,7 +26,7 @@ def is_path_key(key: str) -> bool:
 def read_path_values(key: str, text: str, multirun: bool) -> list[PathValue]:
     """The value of `key=text` for each job."""
     if not text:
-        raise UnmaskError(f"{key}= needs a path")
+        raise UnmaskError(f"{key}= needs a {'name' if key in _NAMES else 'path'}")
     if text == "null" and not _exists(text):
         return [None]
     if key == "output" or _exists(_literal(text)):

@@ -59,6 +59,7 @@ class FolderJob[Loaded, Done]:
     also_reads: Callable[[str], list[Path]] = lambda _: []  # beside the photo
     finish: Callable[[Summary], None] = lambda _: None  # on the main process, once results.jsonl is whole
     finish_writes: Sequence[str] = ()
+    is_outdated: Callable[[Record], bool] = lambda _: False  # an earlier release's result that would not match today's
 
 
 @dataclass
@@ -106,7 +107,7 @@ def process_folder(input: Path, output: Path, job: FolderJob[Any, Any], options:
         return {"input": source, "name": item.name, **_save(job, item), "sha256": item.checksum}
 
     with open_run(output / SETTINGS, job.command, options, [*PATTERNS, *job.finish_writes]) as run:
-        finished = shards.on_main(lambda: _still_valid(run, sources) if run.resuming else set())
+        finished = shards.on_main(lambda: _still_valid(run, job, sources) if run.resuming else set())
         # Processes take whole batches, the ones that one process would form, so that even rounding is the same.
         todo = [name for name in photos if name not in finished]
         chunks = shards.mine(todo[at : at + size] for at in range(0, len(todo), size))
@@ -166,7 +167,7 @@ def _save(job: FolderJob[Any, Any], item: _Item) -> Record:
     return {"status": FAILED, "reason": problem, "faces": []}
 
 
-def _still_valid(run: Run, sources: Mapping[str, list[Path]]) -> set[str]:
+def _still_valid(run: Run, job: FolderJob[Any, Any], sources: Mapping[str, list[Path]]) -> set[str]:
     """The photos that the earlier run finished, and that have not changed since."""
     began = run.settings_file.stat().st_mtime
 
@@ -177,7 +178,13 @@ def _still_valid(run: Run, sources: Mapping[str, list[Path]]) -> set[str]:
         return all(path.exists() and path.stat().st_mtime <= began for path in paths)  # 0.3.0 kept no checksums
 
     records = map(json.loads, read_journals(run.output.folder).values())
-    return {x["name"] for x in records if x["status"] != FAILED and x["name"] in sources and is_unchanged(x)}
+    done = (x for x in records if x["status"] != FAILED and x["name"] in sources and is_unchanged(x))
+    is_outdated = {x["name"]: job.is_outdated(x) for x in done}
+    if len(is_outdated) == len(sources) or not any(is_outdated.values()):  # nothing new will stand beside the old
+        return set(is_outdated)
+    count = sum(is_outdated.values())
+    tqdm.write(f"{count} of the results are from an earlier release, and are made again to match the rest", sys.stderr)
+    return {name for name, is_old in is_outdated.items() if not is_old}
 
 
 def _keep_only(run: Run, names: Collection[str]) -> None:

@@ -5,21 +5,22 @@ from pathlib import Path
 
 import numpy as np
 
-from data_synth import STYLES, WEARS, draw_mask, head_turn
+from data_synth import head_turn
 from unmask.conventions import Mask, Pixels, seed_of
 from unmask.devices import Runtime, half_the_cores
-from unmask.errors import UnmaskError
 from unmask.faces.detector import Detector
 from unmask.faces.face import WITH_MASK, WITHOUT_MASK, WORN_WRONGLY, Face, main_face
 from unmask.faces.finder import FaceAnalyser, FaceAnalysis
 from unmask.io.images import Photo, write_png
 from unmask.io.results import Record
-from unmask.jobs.folders import NO_FACE, OK, FolderJob, Summary, process_folder
+from unmask.jobs.folders import NO_FACE, OK, FolderJob, Summary, checksum, process_folder, refuse_inside
 from unmask.jobs.runs import RunOptions
+from unmask.jobs.wardrobe import Wardrobe
 from unmask.reports.gallery import GALLERY_FILES, SYNTH, write_gallery
 from unmask.reports.previews import write_previews
 
 MIN_FACE = 28
+DRAWING = 2  # raised whenever the same seed comes to draw other masks
 type Survey = list[tuple[Face, FaceAnalysis | None]]
 
 
@@ -30,7 +31,7 @@ class Pair:
     faces: list[Record]  # those that were given a mask, the main one first
 
 
-def draw_masks(pixels: Pixels, survey: Survey, seed: int, style: str | None = None, wear: str | None = None) -> Pair:
+def draw_masks(pixels: Pixels, survey: Survey, seed: int, wardrobe: Wardrobe) -> Pair:
     """A mask on every bare face of one photo."""
     upright = [(face, x) for face, x in survey if x and x.is_upright]
     bare = [(face, x) for face, x in upright if (face.label == WITHOUT_MASK or x.bare_probability > 0.2)]
@@ -42,7 +43,7 @@ def draw_masks(pixels: Pixels, survey: Survey, seed: int, style: str | None = No
         # Drawing within the face's surroundings keeps a crowd in a large photo from costing a copy each.
         region = replace(analysis.frame, side=2 * analysis.frame.side).region(pixels.shape)
         landmarks = analysis.landmarks - (region[1].start, region[0].start)
-        drawn = draw_mask(masked[region], landmarks, np.random.default_rng([seed, number]), style, wear)
+        drawn = wardrobe.draw(masked[region], landmarks, np.random.default_rng([seed, number]))
         masked[region] = drawn.pixels
         mask[region] |= drawn.hole
         worn = replace(face, label=WITH_MASK if drawn.wear == "proper" else WORN_WRONGLY, probabilities=None)
@@ -61,20 +62,22 @@ def synthesize_folder(
     input: str | Path,
     output: str | Path,
     seed: int = 0,
-    style: str | None = None,
-    wear: str | None = None,
+    wardrobe: Wardrobe | None = None,
     analyser: FaceAnalyser | None = None,
     options: RunOptions | None = None,
 ) -> Summary:
-    """`style` and `wear` are drawn at random for each face unless given."""
-    for key, value, choices in (("style", style, STYLES), ("wear", wear, WEARS)):
-        if value not in (None, *choices):
-            raise UnmaskError(f"{key} must be one of {', '.join(choices)}, not {value}")
     seed_of(seed, "")
+    wardrobe, options = wardrobe or Wardrobe.of(), options or RunOptions()
     finder, folder = analyser or default_analyser(Runtime()), Path(output)
+    for path in wardrobe.files:
+        refuse_inside(path, folder)
+    if wardrobe.files:
+        options = replace(
+            options, settings={**(options.settings or {}), "checksum of the templates": checksum(wardrobe.files)}
+        )
 
     def save(name: str, photo: Photo, survey: Survey) -> Record:
-        pair = draw_masks(photo.pixels, survey, seed_of(seed, name), style, wear)
+        pair = draw_masks(photo.pixels, survey, seed_of(seed, name), wardrobe)
         record, views = write_pair(name, photo, survey, pair), {"clean": photo}
         if record["status"] == OK:
             views["masked"] = replace(photo, pixels=pair.masked)
@@ -95,12 +98,13 @@ def synthesize_folder(
         write_png(folder / "clean" / f"{name}.png", photo)
         write_png(folder / "masked" / f"{name}.png", replace(photo, pixels=pair.masked))
         write_png(folder / "masks" / f"{name}.png", pair.mask)
-        return {"status": OK, "faces": pair.faces}
+        return {"status": OK, "faces": pair.faces, "drawing": DRAWING}
 
     def work(photos: list[Photo]) -> list[Survey]:
         return finder.survey([photo.visible_pixels for photo in photos], MIN_FACE)
 
     job = FolderJob("synth", lambda _, photo: photo, work, save, [".png", ".jpg"])
     job = replace(job, finish=lambda _: write_gallery(folder, SYNTH), finish_writes=GALLERY_FILES)
+    job = replace(job, is_outdated=lambda record: record["status"] == OK and record.get("drawing") != DRAWING)
     with half_the_cores():
-        return process_folder(Path(input), folder, job, options or RunOptions())
+        return process_folder(Path(input), folder, job, options)

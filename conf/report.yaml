@@ -18,6 +18,7 @@ config_dir: null      # where methods of your own are; --config-dir sets it
 
 real: null            # any bare faces, for FID, KID and FD-DINOv2; null uses the truth
 # null is all that apply of: psnr ssim mae lpips edges fid kid fd_dinov2 niqe niqe_face brisque identity iou dice
+# Videos get flicker too, and by default only psnr ssim mae lpips edges iou dice of those.
 # [psnr,ssim,mae,edges,niqe_face,identity,iou,dice] need no download.
 metrics: null
 crop: null            # hole scores the square around the hole, where blur cannot hide

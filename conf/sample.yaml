@@ -4,7 +4,7 @@ defaults:
   - detector: own
   - prior: null         # for the diffusion samplers; null is the shipped one
 
-input: ???              # a photo or a folder tree
+input: ???              # a photo, a video or a folder tree
 masks: null             # your own masks, under the photos' names; white is the hole
 grow: null              # fraction of the face's size that predicted masks grow by; null is 0.024, or 0 for pasted ones
 min_face: 20            # smaller faces, in pixels, are left and reported

@@ -7,7 +7,7 @@ from itertools import batched
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import torch
@@ -21,17 +21,20 @@ from unmask.faces.detector import Detector
 from unmask.faces.face import WITHOUT_MASK, Face
 from unmask.faces.finder import FaceAnalyser, FaceAnalysis
 from unmask.faces.holes import Hole, given_holes, predicted_hole, without_overlap
+from unmask.faces.outcomes import BARE, NO_OUTLINE, OUTSIDE_MASK, TOO_SMALL, UNMASKED, UNSURE, is_bare
 from unmask.faces.transparency import opaque_where_erased, with_backdrop
 from unmask.inpainters import Inpainter, load_inpainter
 from unmask.io.bundle import Bundle
+from unmask.io.files import VIDEO_SUFFIXES
 from unmask.io.hub import Pushable
 from unmask.io.images import Photo, read_mask, read_photo, write_photo
 from unmask.io.images.batches import Batch
 from unmask.networks.detector import DetectorNetwork
 from unmask.networks.segmenter import Segmenter
 
-UNMASKED, BARE, TOO_SMALL, NO_OUTLINE, OUTSIDE_MASK = "unmasked", "bare", "too_small", "no_outline", "outside_mask"
-UNSURE = "unsure"  # of which way is up, or that it is a face at all
+if TYPE_CHECKING:
+    from unmask.video.unmasking import UnmaskedVideo
+
 MOST_SAMPLES = 64
 PHOTOS_AT_ONCE = 16
 
@@ -168,8 +171,11 @@ class Unmasker(Pushable):
     def __call__(self, image: Any, mask: Any = None, seed: int = 0, samples: int = 1) -> Any:
         """Unmask a file, a PIL image, an array or a CHW tensor. A list or an NCHW tensor gives a list of results.
 
-        A `mask` (white is the hole), one for all or one for each, replaces the predicted one.
+        A `mask` (white is the hole), one for all or one for each, replaces the predicted one. A video file gives what
+        `video` does.
         """
+        if isinstance(image, str | Path) and Path(image).suffix.lower() in VIDEO_SUFFIXES and samples == 1:
+            return self.video(image, mask, seed)
         if not isinstance(seed, Integral) or seed < 0:
             raise UnmaskError(f"seed must be a whole number from 0, not {seed!r}")
         images = Batch.of(image, "image")
@@ -177,6 +183,13 @@ class Unmasker(Pushable):
         chunks = batched((Request(photo, hole, seed) for photo, hole in pairs), PHOTOS_AT_ONCE, strict=False)
         results = [result for chunk in chunks for result in self.unmask(chunk, samples)]
         return results[0] if images.is_single else results
+
+    def video(self, path: str | Path, mask: str | Path | None = None, seed: int = 0) -> UnmaskedVideo:
+        """A clip, to `save` or iterate over. A `mask` is a video too, white on the hole."""
+        from unmask.video.unmasking import UnmaskedVideo  # photos need not wait for FFmpeg and SciPy to load
+
+        masks = None if mask is None else Path(mask)
+        return UnmaskedVideo(Path(path), self.inpainter, self.analyser, self.grow, self.min_face, masks, seed)
 
     def check_samples(self, samples: int) -> None:
         if not isinstance(samples, int) or not 1 <= samples <= MOST_SAMPLES:
@@ -234,9 +247,8 @@ class Unmasker(Pushable):
             return faces, outcomes, [hole for _, hole in owned]
         outcomes, holes, masked = [BARE if face.label == WITHOUT_MASK else TOO_SMALL for face in faces], [], []
         for index, analysis in read:
-            # The segmenter looks closer than the detector; it needs to be surer only to overrule "bare".
             seems_bare = faces[index].label == WITHOUT_MASK
-            if analysis.bare_probability > (0.1 if seems_bare else 0.5):
+            if is_bare(faces[index], analysis):
                 faces[index], outcomes[index] = faces[index] if seems_bare else analysis.relabel(faces[index]), BARE
                 continue
             if not analysis.is_upright:

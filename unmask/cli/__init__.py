@@ -20,7 +20,7 @@ from unmask.io.files import CONFIG_DIR
 
 COMMANDS = {
     "demo": "mask a public-domain portrait, unmask it and score the result",
-    "sample": "remove the masks from a photo or a folder of photos",
+    "sample": "remove the masks from photos and videos",
     "ui": "try methods on a photo in the browser, and correct its mask with a brush",
     "synth": "draw masks on bare faces, to make pairs",
     "train": "train a model",

@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from unmask.cli.building import build, build_analyser, claim_run, optional_names
 from unmask.cli.rows import method_rows, named
 from unmask.errors import UnmaskError
 from unmask.evaluation.catalog import read_metric_names
+from unmask.evaluation.clips import FLICKER, Clips
 from unmask.evaluation.pairing import Folders
 from unmask.evaluation.summary import MethodFacts, Summary
 from unmask.io.results import RESULTS
@@ -20,6 +21,7 @@ from unmask.jobs.folders import refuse_inside
 from unmask.jobs.report import ReportOptions, locate_folders, report_folders
 from unmask.jobs.runs import SETTINGS
 from unmask.parallel import Shards
+from unmask.reports.clips import PER_CLIP
 from unmask.reports.document import Cell
 from unmask.reports.figure import FIGURE_FILES
 from unmask.reports.markdown import table_to_markdown
@@ -47,6 +49,8 @@ def run(cfg: DictConfig) -> int:
         show=optional_names(cfg.show),
         recognizer=build(cfg.recognizer, device=cfg.device) if _scores_identity(cfg) else None,
     )
+    if cfg.pred and (clips := Clips(_locate(cfg))).is_wanted:
+        return _score_clips(cfg, options, clips)
     summary = _compare(cfg, options) if cfg.faces else _score(cfg, options)
     if Shards().is_main:
         _print(summary, Path(cfg.output))
@@ -70,10 +74,33 @@ def _folders(value: Any) -> list[Path] | dict[str, Path]:
 
 def _score(cfg: DictConfig, options: ReportOptions) -> Summary:
     folders = _locate(cfg)
-    read = [*folders.methods.values(), *folders.pred_masks.values()]
-    read += filter(None, (folders.truth, folders.masks, folders.masked, folders.real))
     with claim_run(cfg, "report", _WRITES, may_change=_SCORING_KEYS) as claimed:
-        return report_folders(folders, Path(cfg.output), options, partial(claimed.start, read))
+        return report_folders(folders, Path(cfg.output), options, partial(claimed.start, _read(folders)))
+
+
+def _score_clips(cfg: DictConfig, options: ReportOptions, clips: Clips) -> int:
+    """Where the folders hold pictures too, theirs is the main report."""
+    from unmask.jobs.report_clips import report_clips
+
+    output, has_problems = Path(cfg.output), False
+    with claim_run(cfg, "report", (*_WRITES, PER_CLIP), may_change=_SCORING_KEYS) as claimed:
+        start = cache(partial(claimed.start, _read(clips.folders)))
+        if clips.has_pictures and options.metrics != [FLICKER]:
+            summary = report_folders(_locate(cfg), output, options, start)
+            Shards().on_main(partial(_print, summary, output))
+            output, has_problems = output / "clips", bool(summary.problems)
+        report = report_clips(clips, output, options, start)
+    if Shards().is_main:
+        print(f"Clips, N = {len(report.clips):,}\n{table_to_markdown(report.table)}\n")
+        for name, reason in report.absent[:_PROBLEMS_SHOWN]:
+            print(f"{name}: {reason}", file=sys.stderr)
+        print(f"Report on clips: {output / 'report.html'}")
+    return int(has_problems or bool(report.problems))
+
+
+def _read(folders: Folders) -> list[Path]:
+    others = filter(None, (folders.truth, folders.masks, folders.masked, folders.real))
+    return [*folders.methods.values(), *folders.pred_masks.values(), *others]
 
 
 def _compare(cfg: DictConfig, options: ReportOptions) -> Summary:

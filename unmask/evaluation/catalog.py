@@ -20,6 +20,7 @@ class Kind(Enum):
     NO_REFERENCE = "nothing"
     DISTRIBUTION = "truth= or real="
     OVERLAP = "masks= and pred_masks="
+    TIME = "videos"
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,15 @@ METRICS = {
         "At the picture's own size, in grey, after a Gaussian of 1 px: the 95th percentile of the gradient's length "
         "in the hole (eroded by 4 px), result over truth. The median over pictures; 1 is as crisp as the real face.",
         ideal=1,
+    ),
+    "flicker": Metric(
+        "Flicker",
+        Kind.TIME,
+        False,
+        3,
+        "The mean size of the second difference in time, in grey levels after a Gaussian of 1 px, inside the true "
+        "mask (else the predicted one, else everywhere). Motion adds to it and blur lowers it, so read it beside the "
+        "truth's and the edge ratio.",
     ),
     "fid": Metric(
         "FID",

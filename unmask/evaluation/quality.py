@@ -106,13 +106,16 @@ def check_crop(crop: str | None, has_masks: bool, real: Path | None) -> None:
         raise UnmaskError("the faces of real= have no holes to crop around; leave out real= or crop=hole")
 
 
-def choose_metrics(folders: Folders, asked: Sequence[str] | None) -> tuple[list[str], dict[str, str]]:
+def choose_metrics(
+    folders: Folders, asked: Sequence[str] | None, are_clips: bool = False
+) -> tuple[list[str], dict[str, str]]:
     """The metrics that these folders allow, and what each of the others that was asked for needs."""
     possible = {
         Kind.FULL_REFERENCE: folders.truth,
         Kind.EDGES: folders.truth and folders.masks,
         Kind.IDENTITY: folders.truth,
         Kind.NO_REFERENCE: True,
+        Kind.TIME: are_clips,
         Kind.DISTRIBUTION: folders.truth or folders.real,
         Kind.OVERLAP: folders.masks and folders.pred_masks,
     }

@@ -5,7 +5,7 @@ import shutil
 import unicodedata
 import uuid
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -19,6 +19,10 @@ IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".hif", ".avif"}
     | {".tif", ".tiff", ".bmp", ".gif", ".ppm", ".pgm", ".jp2"}
 )
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".flv", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts"}
+    | {".3gp", ".ogv", ".h264", ".mjpeg"}
+)
 _JUNK_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
 
 
@@ -31,14 +35,37 @@ def find_images(root: Path) -> dict[str, Path]:
     root = Path(root)
     if root.is_file():
         return {root.stem: root}
+    if not (found := _named(root, _files(root, IMAGE_SUFFIXES))):
+        raise UnmaskError(f"there are no pictures in {root}, hidden ones and outputs of unmask aside")
+    return found
+
+
+def find_media(root: Path) -> tuple[dict[str, Path], dict[str, Path]]:
+    """The pictures, as `find_images` names them, and the videos; either may be empty.
+
+    A video keeps its suffix where a picture has its name, as the two halves of a Live Photo do.
+    """
+    if root.is_file():
+        return ({}, {root.stem: root}) if root.suffix.lower() in VIDEO_SUFFIXES else ({root.stem: root}, {})
+    files = _files(root, IMAGE_SUFFIXES | VIDEO_SUFFIXES)
+    pictures = _named(root, [file for file in files if _suffix(file) in IMAGE_SUFFIXES])
+    return pictures, _named(root, [file for file in files if _suffix(file) in VIDEO_SUFFIXES], pictures)
+
+
+def _files(root: Path, suffixes: Collection[str]) -> list[str]:
     if not root.is_dir():
         raise UnmaskError(f"there is no file or folder {root}")
-    files = sorted(_walk(str(root), "", frozenset(), set()))
-    if not files:
-        raise UnmaskError(f"there are no pictures in {root}, hidden ones and outputs of unmask aside")
+    return sorted(file for file in _walk(str(root), "", frozenset(), set()) if _suffix(file) in suffixes)
+
+
+def _suffix(file: str) -> str:
+    return file[file.rfind(".") :].lower()
+
+
+def _named(root: Path, files: list[str], reserved: Collection[str] = ()) -> dict[str, Path]:
     stems = [file.rpartition(".")[0] for file in files]
-    uses = Counter(map(disk_name, stems))
-    taken = {name for name, count in uses.items() if count == 1}
+    uses = Counter(map(disk_name, [*stems, *reserved]))
+    taken = {name for name, count in uses.items() if count == 1} | set(map(disk_name, reserved))
     found = {}
     for file, name in zip(files, stems, strict=True):
         if uses[disk_name(name)] > 1:
@@ -114,7 +141,7 @@ def _walk(folder: str, prefix: str, closed: frozenset[str], outputs: set[str]) -
         if os.path.isdir(entry):  # noqa: PTH112 (DirEntry.is_dir raises on a link to itself)
             if os.path.realpath(entry) not in closed:
                 yield from _walk(entry.path, f"{prefix}{entry.name}/", closed, outputs)
-        elif entry.name[entry.name.rfind(".") :].lower() in IMAGE_SUFFIXES:
+        else:
             yield prefix + entry.name
 
 

@@ -120,7 +120,7 @@ def _make_pairs(
     shared = Folders({}, comparison.faces, comparison.masks, real=comparison.real, baselines=comparison.baselines)
     if comparison.masks:
         return shared, []
-    drawing, finder = RunOptions(overwrite=True, resume=resume), default_analyser(analyser.runtime)
+    drawing, finder = RunOptions(overwrite=True, resume=resume, videos=False), default_analyser(analyser.runtime)
     synthesize_folder(comparison.faces, pairs, comparison.seed, analyser=finder, options=drawing)
     return replace(shared, truth=pairs / "clean", masks=pairs / "masks", masked=pairs / "masked"), _account_for(pairs)
 

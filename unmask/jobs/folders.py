@@ -1,4 +1,4 @@
-"""A job over a folder of photos: every input accounted for, reading and writing overlapped, resumable, sharded."""
+"""A job over a folder of photos and clips: every input accounted for, overlapped, resumable, sharded."""
 
 import errno
 import hashlib
@@ -8,14 +8,15 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
 from unmask.errors import UnmaskError
-from unmask.io.files import disk_name, find_images
+from unmask.io.files import disk_name, find_images, find_media
 from unmask.io.images import Photo, read_photo
 from unmask.io.ownership import remove
 from unmask.io.results import RESULTS, Record, read_records
@@ -24,6 +25,8 @@ from unmask.jobs.runs import SETTINGS, Run, RunOptions, open_run
 from unmask.parallel import Shards, prefetch_map, read_ahead
 
 OK, NO_FACE, FAILED = "ok", "no_face", "failed"
+NO_MASK, LEFT_MASKED, INCOMPLETE = "no_mask", "left_masked", "incomplete"
+PARTS = ".parts"  # a folder in it for each unfinished clip
 BATCH_PIXELS = 4_000_000
 # Errors that are one file name's fault, unlike a full disk.
 _BAD_NAME = (errno.ENAMETOOLONG, errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.EINVAL, errno.EILSEQ)
@@ -37,11 +40,17 @@ class Summary:
 
     @property
     def exit_status(self) -> int:
-        return int(FAILED in self.statuses)
+        return int(FAILED in self.statuses or INCOMPLETE in self.statuses)
 
     def __str__(self) -> str:
         total, parts = self.statuses.total(), ", ".join(f"{n} {status}" for status, n in self.statuses.most_common())
         return f"{total} photo{'s' * (total != 1)}: {parts}"
+
+
+class Clip(NamedTuple):
+    name: str  # REL
+    path: Path
+    checksum: str | None
 
 
 @dataclass(frozen=True)
@@ -60,6 +69,7 @@ class FolderJob[Loaded, Done]:
     finish: Callable[[Summary], None] = lambda _: None  # on the main process, once results.jsonl is whole
     finish_writes: Sequence[str] = ()
     is_outdated: Callable[[Record], bool] = lambda _: False  # an earlier release's result that would not match today's
+    clip: Callable[[Clip], Record] | None = None  # does all of a video, as `save` ends a photo; None passes them over
 
 
 @dataclass
@@ -88,13 +98,14 @@ def checksum(paths: Sequence[Path]) -> str | None:
 
 
 def process_folder(input: Path, output: Path, job: FolderJob[Any, Any], options: RunOptions) -> Summary:
-    """Run the job on every picture under `input` and write results.jsonl, a line for each, sorted by name."""
+    """Run the job on every picture and clip under `input` and write results.jsonl, a line for each, sorted by name."""
     shards, size = Shards(), options.batch_size
     if not isinstance(size, int) or size < 1:
         raise UnmaskError(f"batch_size must be a whole number above 0, not {size}")
     refuse_inside(input, output)
-    photos = shards.on_main(lambda: find_images(input))
-    sources = {name: [path, *job.also_reads(name)] for name, path in photos.items()}
+    photos, clips = shards.on_main(lambda: _find(input, bool(job.clip) and options.videos))
+    inputs = dict(sorted((photos | clips).items(), key=lambda x: x[1].as_posix()))
+    sources = {name: [path, *job.also_reads(name)] for name, path in inputs.items()}
 
     def work(batch: list[_Item]) -> list[_Item]:
         good = [item for item in batch if item.problem is None]
@@ -102,9 +113,18 @@ def process_folder(input: Path, output: Path, job: FolderJob[Any, Any], options:
             item.done = done
         return batch
 
+    def line(name: str, outcome: Record, sha256: str | None) -> Record:
+        source = inputs[name].relative_to(input).as_posix() if input.is_dir() else input.name
+        return {"input": source, "name": name, **outcome, "sha256": sha256}
+
     def save(item: _Item) -> Record:
-        source = photos[item.name].relative_to(input).as_posix() if input.is_dir() else input.name
-        return {"input": source, "name": item.name, **_save(job, item), "sha256": item.checksum}
+        saving = partial(job.save, item.name, item.loaded, item.done)
+        return line(item.name, _failed(item.problem) if item.problem else _attempt(saving), item.checksum)
+
+    def do_clip(name: str) -> Record:
+        assert job.clip
+        clip = Clip(name, clips[name], checksum(sources[name]))
+        return line(name, _attempt(partial(job.clip, clip)), clip.checksum)
 
     with open_run(output / SETTINGS, job.command, options, [*PATTERNS, *job.finish_writes]) as run:
         finished = shards.on_main(lambda: _still_valid(run, job, sources) if run.resuming else set())
@@ -115,19 +135,28 @@ def process_folder(input: Path, output: Path, job: FolderJob[Any, Any], options:
         worked_first = iter(list(islice(worked, 1)))  # so that a model which cannot run costs no earlier results
         run.start(chain.from_iterable(sources.values()))
         if run.resuming:
-            shards.on_main(lambda: _keep_only(run, finished))
+            shards.on_main(lambda: _keep_only(run, finished, clips))
 
         hidden = None if shards.is_main else True
-        progress = tqdm(total=sum(map(len, chunks)), unit="photo", disable=hidden, leave=False)
+        my_clips = shards.mine(name for name in clips if name not in finished)
+        total, unit = sum(map(len, chunks)) + len(my_clips), "file" if clips else "photo"
+        progress = tqdm(total=total, unit=unit, disable=hidden, leave=False)
         saved = prefetch_map(lambda batch: [*map(save, batch)], chain(worked_first, worked), 2 * options.overlap, 1)
         with progress, open_journal(output, shards.rank) as journal:
-            for record in chain.from_iterable(saved):
+            for record in chain(chain.from_iterable(saved), map(do_clip, my_clips)):
                 write_line(journal, record)
-                if record["status"] == FAILED:
+                if record["status"] in (FAILED, INCOMPLETE):
                     tqdm.write(f"{record['input']}: {record['reason']}", sys.stderr)
                 progress.update()
         shards.gather(None)  # every journal is complete
-        return shards.on_main(lambda: _finish(run, job, list(photos)))
+        return shards.on_main(lambda: _finish(run, job, list(inputs)))
+
+
+def _find(input: Path, with_clips: bool) -> tuple[dict[str, Path], dict[str, Path]]:
+    found = find_media(input) if with_clips else (find_images(input), {})
+    if not any(found):
+        raise UnmaskError(f"there are no pictures or videos in {input}, hidden ones and outputs of unmask aside")
+    return found
 
 
 def _batches(
@@ -153,17 +182,18 @@ def _batches(
                 batch, pixels = [], 0
 
 
-def _save(job: FolderJob[Any, Any], item: _Item) -> Record:
-    problem = item.problem
-    if problem is None:
-        try:
-            return job.save(item.name, item.loaded, item.done)
-        except UnmaskError as error:
-            problem = str(error)
-        except OSError as error:
-            if error.errno not in _BAD_NAME:
-                raise
-            problem = f"its result cannot be written under this name: {error.strerror}"
+def _attempt(write: Callable[[], Record]) -> Record:
+    try:
+        return write()
+    except UnmaskError as error:
+        return _failed(str(error))
+    except OSError as error:
+        if error.errno not in _BAD_NAME:
+            raise
+        return _failed(f"its result cannot be written under this name: {error.strerror}")
+
+
+def _failed(problem: str) -> Record:
     return {"status": FAILED, "reason": problem, "faces": []}
 
 
@@ -187,17 +217,17 @@ def _still_valid(run: Run, job: FolderJob[Any, Any], sources: Mapping[str, list[
     return {name for name, is_old in is_outdated.items() if not is_old}
 
 
-def _keep_only(run: Run, names: Collection[str]) -> None:
+def _keep_only(run: Run, names: Collection[str], clips: Collection[str]) -> None:
     merge_journals(run.output.folder, sorted(names))
-    _remove_results(run, keep=names)
+    _remove_results(run, keep=names, unfinished=clips)
 
 
-def _remove_results(run: Run, keep: Collection[str]) -> None:
-    """Delete the files of every other photo."""
+def _remove_results(run: Run, keep: Collection[str], unfinished: Collection[str] = ()) -> None:
+    """Delete the files of every other input, but for what the `unfinished` clips go on from."""
     for file in run.output.files():
         kind, *parts = file.parts
-        name = "/".join(parts[:-1] if kind == "samples" else [*parts[:-1], file.stem])
-        if parts and name not in keep:
+        name = "/".join(parts[:-1] if kind in ("samples", PARTS) else [*parts[:-1], file.stem])
+        if parts and name not in keep and not (kind in (PARTS, "previews") and name in unfinished):
             remove(run.output.folder / file)
 
 

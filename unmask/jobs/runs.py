@@ -38,6 +38,7 @@ class RunOptions:
     batch_size: int = 16
     overlap: bool = True
     settings: Mapping[str, Any] | None = None  # recorded, and compared on resuming
+    videos: bool = True  # false passes over those in a folder
 
 
 @dataclass(frozen=True)

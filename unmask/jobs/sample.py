@@ -1,4 +1,4 @@
-"""Unmasking a folder: images/, masks/, results.jsonl and a page of before and after."""
+"""Unmasking a folder: images/, videos/, masks/, results.jsonl and a page of before and after."""
 
 from dataclasses import replace
 from functools import partial
@@ -8,16 +8,24 @@ import numpy as np
 
 from unmask.conventions import seed_of
 from unmask.errors import UnmaskError
-from unmask.io.files import find_images
+from unmask.io.files import find_media
 from unmask.io.images import Photo, own_suffix, read_mask, write_photo, write_png
 from unmask.io.results import Record
-from unmask.jobs.folders import NO_FACE, OK, FolderJob, Summary, process_folder, refuse_inside
+from unmask.jobs.folders import (
+    LEFT_MASKED,
+    NO_FACE,
+    NO_MASK,
+    OK,
+    Clip,
+    FolderJob,
+    Summary,
+    process_folder,
+    refuse_inside,
+)
 from unmask.jobs.runs import RunOptions
 from unmask.pipeline import NO_OUTLINE, TOO_SMALL, UNSURE, Request, Result, Unmasker
 from unmask.reports.gallery import GALLERY_FILES, SAMPLE, write_gallery
 from unmask.reports.previews import preview_result
-
-NO_MASK, LEFT_MASKED = "no_mask", "left_masked"
 
 
 def unmask_folder(
@@ -38,7 +46,7 @@ def unmask_folder(
     unmasker.check_samples(samples)
     if masks is not None:
         refuse_inside(Path(masks), output)
-        given = {input.stem: Path(masks)} if input.is_file() and Path(masks).is_file() else find_images(Path(masks))
+        given = {input.stem: Path(masks)} if input.is_file() and Path(masks).is_file() else _find_masks(Path(masks))
 
     def mask_of(name: str) -> list[Path]:
         if given is None:
@@ -47,12 +55,19 @@ def unmask_folder(
         path = given.get(name) or given.get(name.rpartition(".")[0] if (input / name).is_file() else name)
         return [path] if path else []
 
-    def load(name: str, photo: Photo) -> Request:
-        if given is None:
-            return Request(photo, None, seed_of(seed, name))
-        if not (paths := mask_of(name)):
+    def own_mask(name: str) -> Path | None:
+        if not (paths := mask_of(name)) and given is not None:
             raise UnmaskError(f"there is no mask named {name} in {masks}")
-        return Request(photo, read_mask(paths[0]), seed_of(seed, name))
+        return next(iter(paths), None)
+
+    def load(name: str, photo: Photo) -> Request:
+        path = own_mask(name)
+        return Request(photo, read_mask(path) if path else None, seed_of(seed, name))
+
+    def do_clip(clip: Clip) -> Record:
+        from unmask.jobs.clips import unmask_clip  # photos need not wait for FFmpeg and SciPy to load
+
+        return unmask_clip(unmasker, clip, output, own_mask(clip.name), seed_of(seed, clip.name), samples)
 
     def save(name: str, request: Request, result: Result) -> Record:
         suffix = own_suffix(result.photo) if format == "same" else ".png"
@@ -71,8 +86,15 @@ def unmask_folder(
         write_gallery(output, SAMPLE)
 
     work = partial(unmasker.unmask, samples=samples)
-    job = FolderJob("sample", load, work, save, (".png", ".jpg"), mask_of, finish, GALLERY_FILES)
+    job = FolderJob("sample", load, work, save, (".png", ".jpg"), mask_of, finish, GALLERY_FILES, clip=do_clip)
     return process_folder(input, output, job, options or RunOptions())
+
+
+def _find_masks(folder: Path) -> dict[str, Path]:
+    pictures, clips = find_media(folder)
+    if not (pictures or clips):
+        raise UnmaskError(f"there are no pictures in {folder}, hidden ones and outputs of unmask aside")
+    return pictures | clips
 
 
 def describe(result: Result, min_face: float) -> Record:

@@ -37,7 +37,7 @@ def run_timed(
     cost = _first_face(unmasker, Cases(Folders({"photo": source}, masks=masks, baselines=False)))
     shards.gather(None)
     start = time.perf_counter()
-    unmask_folder(unmasker, source, output, masks, seed, RunOptions(overwrite=True))
+    unmask_folder(unmasker, source, output, masks, seed, RunOptions(overwrite=True, videos=False))
     timed = shards.broadcast(Timed(time.perf_counter() - start, cost))
     shards.on_main(partial(write_json, output / SECONDS, ran_on | asdict(timed)))
     return timed

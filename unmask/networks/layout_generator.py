@@ -97,15 +97,18 @@ class LayoutGenerator(CoarseToFine):
     ) -> Tensor:
         known = torch.where(holes > 0.5, 0, images)
         chosen = None if expression is None else torch.full((len(images),), expression, device=images.device)
-        structure = self.structure(known, holes, draft, chosen)
+        return self.draw(known, holes, self.structure(known, holes, draft, chosen))
+
+    forward = fill
+
+    def draw(self, known: Tensor, holes: Tensor, structure: Structure) -> Tensor:
+        """Stage two, on the windows round the holes."""
         layout, result = structure.layout(), known.clone()
         for faces, windows in windows_on_holes(holes, MARGIN, STRIDE):
             noise = windows.cut(self.noise.expand(len(faces), -1, -1, -1))
             patches = self.render(known, holes, structure, layout[faces], faces, windows, noise)
             result[faces] = windows.paste(known[faces], patches)
         return result
-
-    forward = fill
 
     def structure(self, known: Tensor, holes: Tensor, draft: Draft | None, expression: Tensor | None) -> Structure:
         """Stage one, from images that are 0 in their holes."""

@@ -4,7 +4,7 @@ defaults:
 
 input: ???              # a photo, a folder tree of photos, or a video file
 threshold: ${detector.threshold}  # the least score of a face, up to 1; the shipped detector's is in detector/own.yaml
-annotate: true          # false writes no pictures or video
+annotate: true          # false writes no pictures, video or index.html
 
 labels: null            # a file or folder of Pascal VOC, COCO or YOLO labels: adds a report
 classes: null           # your class names as ours, such as '{mask: with_mask, bare: without_mask, hat: null}'

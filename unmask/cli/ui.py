@@ -3,7 +3,9 @@
 import os
 import signal
 import tempfile
+import time
 import webbrowser
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -36,17 +38,14 @@ def run(cfg: DictConfig) -> None:
     # Gradio keeps uploads in a folder that other users can read, for ever. This one is private, and goes on exit.
     with tempfile.TemporaryDirectory(prefix="unmask-ui-") as scratch:
         os.environ.update(GRADIO_TEMP_DIR=scratch, GRADIO_ANALYTICS_ENABLED="False")
-        from unmask.ui.page import build_page, serve
+        from unmask.ui.server import serving
 
-        page = build_page(Workbench(methods, Path(scratch), output))
-        try:
-            address = serve(page, cfg.port)
-        except OSError as error:
-            raise UnmaskError(f"port {cfg.port} cannot be used; name another with port=") from error
-        print(f"Open {address}\nWhoever has this address can see your photos. Ctrl-C ends it.", flush=True)
-        if cfg.browser:
-            _open_in_browser(address, Path(scratch))
-        page.block_thread()
+        with serving(Workbench(methods, output), Path(scratch), cfg.port) as address, suppress(KeyboardInterrupt):
+            print(f"Open {address}\nWhoever has this address can see your photos. Ctrl-C ends it.", flush=True)
+            if cfg.browser:
+                _open_in_browser(address, Path(scratch))
+            while True:
+                time.sleep(60)
 
 
 def _open_in_browser(address: str, private: Path) -> None:

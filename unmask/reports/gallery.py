@@ -10,6 +10,7 @@ from unmask.faces.face import WITH_MASK, WITHOUT_MASK, WORN_WRONGLY
 from unmask.io.ownership import remove
 from unmask.io.results import RESULTS, Record, read_records
 from unmask.pipeline import BARE, NO_OUTLINE, OUTSIDE_MASK, TOO_SMALL, UNMASKED, UNSURE
+from unmask.reports.document import count
 from unmask.reports.html import render_page
 from unmask.reports.writers import write_text
 
@@ -163,7 +164,7 @@ def summarise(output: Path, gallery: Gallery) -> str:
     """How the inputs ended, and the first few that still have masks on."""
     cards = _cards(read_records(output / RESULTS), gallery)
     counts = Counter(card.section for card in cards)
-    lines = [f"{_total(cards)}: {', '.join(f'{count:,} {section.phrase}' for section, count in counts.items())}."]
+    lines = [f"{_total(cards)}: {', '.join(f'{n:,} {section.phrase}' for section, n in counts.items())}."]
     left = [card for card in cards if card.section == LEFT_MASKED]
     lines += [f"  {card.input}: {card.reason}" for card in left[:MOST_NAMED]]
     lines += [f"  and {len(left) - MOST_NAMED:,} more"] * (len(left) > MOST_NAMED)
@@ -172,18 +173,18 @@ def summarise(output: Path, gallery: Gallery) -> str:
     return "\n".join(lines).encode(errors="backslashreplace").decode()  # a file name need not be valid Unicode
 
 
-def masks_left_on(outcomes: Sequence[str]) -> str:
-    """As "3 masks are still on (2 too small, 1 no outline found)"; empty if none is."""
-    counts = Counter(WHY_LEFT[outcome] for outcome in outcomes if outcome in WHY_LEFT)
-    why = ", ".join(f"{count} {reason}" if len(counts) > 1 else reason for reason, count in counts.items())
-    return f"{_count(counts.total(), 'mask')} {'is' if counts.total() == 1 else 'are'} still on ({why})" if why else ""
+def masks_left_on(reasons: Iterable[str]) -> str:
+    """From each face's reason, as "3 masks are still on (2 too small, 1 no outline found)"; empty if none is."""
+    counts = Counter(reasons)
+    why = ", ".join(f"{n} {reason}" if len(counts) > 1 else reason for reason, n in counts.items())
+    return f"{count(counts.total(), 'mask')} {'is' if counts.total() == 1 else 'are'} still on ({why})" if why else ""
 
 
 def _cards(records: Iterable[Record], gallery: Gallery) -> list[_Card]:
     def card(record: Record) -> _Card:
         faces, reason = record["faces"], record.get("reason", "")
         if "video" not in record:
-            reason = masks_left_on([face.get("outcome") for face in faces]) or reason
+            reason = masks_left_on(WHY_LEFT[face["outcome"]] for face in faces if _is_left_masked(face)) or reason
         shown = gallery.links(record), record.get("video"), record.get("views"), [*map(gallery.caption, faces)]
         return _Card(gallery.section(record), record["input"], record["name"], reason, *shown)
 
@@ -204,8 +205,4 @@ def _paginate(cards: Sequence[_Card]) -> Iterator[list[_Card]]:
 
 def _total(cards: Sequence[_Card]) -> str:
     counts = Counter("clip" if card.video else "photo" for card in cards)
-    return " and ".join(_count(count, kind) for kind, count in sorted(counts.items(), reverse=True))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return " and ".join(count(number, kind) for kind, number in sorted(counts.items(), reverse=True))

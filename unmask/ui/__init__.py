@@ -1,1 +1,1 @@
-"""`unmask ui`: `workbench` does the work on one photo, and `page` shows it with Gradio."""
+"""`unmask ui`: `workbench` does the work on one photo, `server` is the Gradio app, and static/ its page."""

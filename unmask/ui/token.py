@@ -5,10 +5,14 @@ from dataclasses import dataclass
 
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse, RedirectResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 STARTUP = "/gradio_api/startup-events"  # Gradio calls this on itself; it starts the queue and shows nothing
 REFUSAL = "Open the address that `unmask ui` printed, with its token."
+HEADERS = [
+    (b"content-security-policy", b"default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"),  # no other host
+    (b"cache-control", b"no-store"),  # no photo stays in the browser's cache
+]
 
 
 @dataclass
@@ -20,8 +24,13 @@ class RequireToken:
     port: int
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message.get("headers", []), *HEADERS]
+            await send(message)
+
         answer = self.app if scope["type"] == "lifespan" else self._answer(HTTPConnection(scope))
-        await answer(scope, receive, send)
+        await answer(scope, receive, send_with_headers)
 
     def _answer(self, request: HTTPConnection) -> ASGIApp:
         cookie = f"unmask-{self.port}"  # browsers share cookies between ports

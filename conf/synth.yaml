@@ -2,7 +2,7 @@ defaults:
   - _self_
   - detector: own
 
-input: ???              # a photo or a folder tree of bare faces
+input: ???              # a photo, a video or a folder tree of bare faces
 style: null             # surgical, cup, fold, cloth or gaiter; [a,b] or {a:0.7,b:0.3} is a mix; null mixes all
 wear: null              # proper, under_nose or chin, or a mix as for style; null is mostly proper
 color: null             # navy, #0473e2, [4,115,226] or a list such as [navy,white]; null is each style's own

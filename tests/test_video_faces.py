@@ -212,3 +212,20 @@ def test_a_killed_run_goes_on_with_the_same_face(tmp_path, flat, masked, monkeyp
     assert [frame.seconds for frame in frames] == pytest.approx(np.arange(10) / 25)
     assert np.abs(frames[4].pixels.astype(int) - frames[3].pixels)[shot(masked[0].solid, 1)[0] > 0].mean() < 4
     assert (output / "previews/a.jpg").exists() and not (output / ".parts").exists()
+
+
+def test_a_drawn_mask_is_steady_and_can_be_taken_off_and_scored(tmp_path, faces, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    film(tmp_path / "bare/a.mp4", shot(faces[0][0], 8), noise=4)
+    film(tmp_path / "bare/empty.mp4", [np.zeros((32, 32, 3))] * 2)
+    assert main(["synth", "input=bare", "output=pairs", "style=cloth", "wear=proper"]) == 0
+    drawn, empty = read_records(tmp_path / "pairs/results.jsonl")
+    assert [(face["style"], face["frames"]) for face in drawn["faces"]] == [("cloth", [0, 7])]
+    assert empty["status"] == "no_face" and not list(tmp_path.glob("pairs/*/empty.mp4"))
+    holes = np.array([frame.mask for frame in VideoReader(tmp_path / "pairs/masks/a.mp4").yuv_frames()])
+    assert (holes[1:] ^ holes[:-1]).sum() < 0.02 * holes.sum()
+    assert main(["sample", "input=pairs/videos", "output=flat", "method=flat"]) == 0
+    assert main(["report", "pred=flat", "truth=pairs/clean", "output=report", "metrics=[flicker,iou]"]) == 0
+    rows = json.loads((tmp_path / "report/report.json").read_text())["methods"]
+    assert rows["masked input"]["flicker"]["mean"] < rows["ground truth"]["flicker"]["mean"]
+    assert rows["flat"]["iou"]["mean"] > 0.7

@@ -13,7 +13,7 @@ from unmask.faces.face import WITH_MASK, WITHOUT_MASK, WORN_WRONGLY, Face, main_
 from unmask.faces.finder import FaceAnalyser, FaceAnalysis
 from unmask.io.images import Photo, write_png
 from unmask.io.results import Record
-from unmask.jobs.folders import NO_FACE, OK, FolderJob, Summary, checksum, process_folder, refuse_inside
+from unmask.jobs.folders import NO_FACE, OK, Clip, FolderJob, Summary, checksum, process_folder, refuse_inside
 from unmask.jobs.runs import RunOptions
 from unmask.jobs.wardrobe import Wardrobe
 from unmask.reports.gallery import GALLERY_FILES, SYNTH, write_gallery
@@ -103,7 +103,12 @@ def synthesize_folder(
     def work(photos: list[Photo]) -> list[Survey]:
         return finder.survey([photo.visible_pixels for photo in photos], MIN_FACE)
 
-    job = FolderJob("synth", lambda _, photo: photo, work, save, [".png", ".jpg"])
+    def do_clip(clip: Clip) -> Record:
+        from unmask.jobs.synth_clips import mask_clip  # photos need not wait for FFmpeg and SciPy to load
+
+        return mask_clip(clip, folder, finder, MIN_FACE, wardrobe, seed_of(seed, clip.name)) | {"drawing": DRAWING}
+
+    job = FolderJob("synth", lambda _, photo: photo, work, save, [".png", ".jpg"], clip=do_clip)
     job = replace(job, finish=lambda _: write_gallery(folder, SYNTH), finish_writes=GALLERY_FILES)
     job = replace(job, is_outdated=lambda record: record["status"] == OK and record.get("drawing") != DRAWING)
     with half_the_cores():

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from unmask.faces.face import WITH_MASK, WITHOUT_MASK, WORN_WRONGLY
+from unmask.faces.outcomes import BARE, NO_OUTLINE, OUTSIDE_MASK, TOO_SMALL, UNMASKED, UNSURE
 from unmask.io.ownership import remove
 from unmask.io.results import RESULTS, Record, read_records
-from unmask.pipeline import BARE, NO_OUTLINE, OUTSIDE_MASK, TOO_SMALL, UNMASKED, UNSURE
 from unmask.reports.document import count
 from unmask.reports.html import render_page
 from unmask.reports.writers import write_text

@@ -15,13 +15,14 @@ from unmask.errors import UnmaskError
 from unmask.faces.face import Face
 from unmask.faces.finder import FaceAnalysis
 from unmask.faces.holes import Hole
+from unmask.faces.outcomes import UNMASKED
 from unmask.faces.transparency import opaque_where_erased, with_backdrop
 from unmask.inpainters import Inpainter
 from unmask.inpainters.gan import EXPRESSIONS
 from unmask.io.files import atomic_write
 from unmask.io.images import Photo
 from unmask.io.ownership import claim
-from unmask.pipeline import UNMASKED, Fill, Request, Unmasker
+from unmask.pipeline import Fill, Request, Unmasker
 from unmask.reports.gallery import WHY_LEFT
 from unmask.ui.corrections import Stroke, TouchUp, touch_ups
 from unmask.ui.progress import Progress

@@ -81,7 +81,8 @@ def synthesize_folder(
         record, views = write_pair(name, photo, survey, pair), {"clean": photo}
         if record["status"] == OK:
             views["masked"] = replace(photo, pixels=pair.masked)
-        return record | write_previews(folder, name, views, [face["box"] for face in record["faces"]])
+        boxes = [face["box"] for face in record["faces"]]
+        return record | write_previews(folder, name, views, boxes, whole=len(boxes) != 1)  # a close-up shows a portrait
 
     def write_pair(name: str, photo: Photo, survey: Survey, pair: Pair) -> Record:
         if not pair.mask.any():

@@ -33,15 +33,20 @@ def preview_result(output: Path, name: str, photo: Photo, result: Result) -> Rec
 
 
 def write_previews(
-    output: Path, name: str, views: Mapping[str, Photo], boxes: Sequence[ArrayLike], generated: bool = False
+    output: Path,
+    name: str,
+    views: Mapping[str, Photo],
+    boxes: Sequence[ArrayLike],
+    generated: bool = False,
+    whole: bool = True,
 ) -> Record:
-    """Write previews/REL.jpg, of the first two views, and closeups/REL.jpg. Gives what the record must say of them.
+    """Write closeups/REL.jpg and, if `whole`, the first two views as previews/REL.jpg. Gives their part of the record.
 
     The close-ups are one sheet, with a row for each box and a column for each view, so that a crowd is still one file.
     """
     photos, squares = list(views.values()), [square_around(box) for box in boxes]
-    whole = np.hstack([_shrink(photo) for photo in photos[:2]])
-    _write(output / "previews" / f"{name}.jpg", whole, photos[0], generated)
+    if whole:
+        _write(output / "previews" / f"{name}.jpg", np.hstack([*map(_shrink, photos[:2])]), photos[0], generated)
     if squares:
         side = min(int(np.clip(max(x[2] for x in squares), *TILE_SIDES)), LARGEST_JPEG // len(squares))
         sheet = np.vstack([np.hstack([close_up(photo, square, side) for photo in photos]) for square in squares])

@@ -124,3 +124,13 @@ def test_a_mistyped_exif_tag_does_not_stop_the_turn(tmp_path, orientation, tag):
     image.save(tmp_path / "good.jpg", exif=good)
     expected = ImageOps.exif_transpose(Image.open(tmp_path / "good.jpg"))
     assert np.array_equal(read_pixels(tmp_path / "bad.jpg"), expected)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("shape", [(1, 1, 3), (7, 1, 4), (33, 20, 4), (700, 600, 3)])
+def test_libpng_reads_back_what_is_encoded(dtype, shape):
+    planes = np.random.default_rng(0).integers(np.iinfo(dtype).max + 1, size=shape, dtype=dtype)[::-1]
+    deep, shallow = (planes, (planes / 257).round().astype(np.uint8)) if dtype == np.uint16 else (None, planes)
+    photo = Photo(shallow[..., :3], shallow[..., 3] if shape[2] == 4 else None, deep=deep)
+    decoded = cv2.imdecode(np.frombuffer(encode_png(photo), np.uint8), cv2.IMREAD_UNCHANGED)
+    assert np.array_equal(decoded[..., [2, 1, 0, 3][: shape[2]]], planes)

@@ -1,11 +1,11 @@
-"""PNG: the pixels by OpenCV, which is twice as fast as Pillow's fastest setting, and the chunks around them."""
+"""PNG, packed by libdeflate: over twice as fast as OpenCV's or Pillow's encoder at its fastest, and smaller."""
 
 import io
 import struct
 import zlib
 from pathlib import Path
 
-import cv2
+import deflate
 import numpy as np
 from PIL import PngImagePlugin
 
@@ -15,7 +15,10 @@ from unmask.io.images.photo import GENERATED_XMP, Photo
 Chunks = dict[bytes, bytes]
 
 COLOUR_CHUNKS = (b"gAMA", b"cHRM", b"sRGB", b"mDCV", b"cLLI")  # copied as they are
-_SIGNATURE_BYTES, _HEADER_BYTES = 8, 33  # the header ends with the IHDR chunk
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_COLOUR_TYPES = {1: 0, 3: 2, 4: 6}  # by the number of channels
+_FILTER_UP = 2
+_CHUNK_BYTES = 2**20  # libpng refuses very long chunks
 _METRES_PER_INCH = 0.0254
 
 
@@ -23,7 +26,7 @@ def leading_chunks(path: Path) -> Chunks:
     """The chunks before the pixels, by name. Pillow drops those that it does not know, such as cICP."""
     chunks = {}
     with path.open("rb") as file:
-        file.seek(_SIGNATURE_BYTES)
+        file.seek(len(_SIGNATURE))
         while len(header := file.read(8)) == 8 and header[4:] != b"IDAT":
             chunks[header[4:]] = file.read(int.from_bytes(header[:4]) + 4)[:-4]  # less the checksum
     return chunks
@@ -39,8 +42,6 @@ def encode_png(picture: Photo | Pixels | Mask, generated: bool = False) -> bytes
         planes = planes.astype(np.uint8) * 255 if planes.dtype == bool else planes
     elif (photo.deep is not None or photo.grey_profile) and photo.alpha is None and photo.is_grey:
         planes, profile = planes[..., 0], photo.grey_profile
-    else:
-        planes = cv2.cvtColor(planes, cv2.COLOR_RGB2BGR if photo.alpha is None else cv2.COLOR_RGBA2BGRA)
     metadata = PngImagePlugin.PngInfo()
     if cicp := photo.cicp:
         metadata.add(b"cICP", bytes([cicp.primaries, cicp.transfer, 0, cicp.is_full_range]))
@@ -53,9 +54,20 @@ def encode_png(picture: Photo | Pixels | Mask, generated: bool = False) -> bytes
     if generated:
         metadata.add_itxt("XML:com.adobe.xmp", GENERATED_XMP)
         metadata.add_text("Disclaimer", DISCLAIMER)
-    encoded, file = cv2.imencode(".png", planes)[1].data, io.BytesIO()
-    file.write(encoded[:_HEADER_BYTES])
-    for name, content, _ in metadata.chunks:
+    height, width, channels = np.atleast_3d(planes).shape
+    header = struct.pack(">IIBB3x", width, height, 8 * planes.itemsize, _COLOUR_TYPES[channels])
+    packed, file = deflate.zlib_compress(_filtered(planes).data, 1), io.BytesIO()
+    pixels = [(b"IDAT", packed[at : at + _CHUNK_BYTES]) for at in range(0, len(packed), _CHUNK_BYTES)]
+    file.write(_SIGNATURE)
+    for name, content, *_ in [(b"IHDR", header), *metadata.chunks, *pixels, (b"IEND", b"")]:
         PngImagePlugin.putchunk(file, name, content)
-    file.write(encoded[_HEADER_BYTES:])
     return file.getvalue()
+
+
+def _filtered(planes: np.ndarray) -> np.ndarray:
+    """Each row's big-endian bytes less those of the row above, after the number of that filter."""
+    rows = np.ascontiguousarray(planes, planes.dtype.newbyteorder(">")).reshape(len(planes), -1).view(np.uint8)
+    lines = np.empty((len(rows), 1 + rows.shape[1]), np.uint8)
+    lines[:, 0], lines[0, 1:] = _FILTER_UP, rows[0]
+    np.subtract(rows[1:], rows[:-1], out=lines[1:, 1:])
+    return lines.ravel()

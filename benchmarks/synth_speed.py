@@ -5,6 +5,8 @@ python benchmarks/synth_speed.py data/lfw
 
 import sys
 import tempfile
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 import dlib
@@ -27,13 +29,22 @@ def stand_in(photos: list[Path]) -> None:
             locate(pixels, box)
 
 
+def rates(job: Callable[[], object], photos: int) -> tuple[float, float]:
+    """Photos a second, and milliseconds of CPU a photo."""
+    before = time.process_time()
+    return photos / seconds(job), 1000 * (time.process_time() - before) / photos
+
+
 def main(folder: Path) -> None:
     photos = list(find_images(folder).values())
     with tempfile.TemporaryDirectory() as scratch:
         unmask(["synth", f"input={photos[0]}", f"output={scratch}/first"])
-        ours = len(photos) / seconds(lambda: unmask(["synth", f"input={folder}", f"output={scratch}/all"]))
-    theirs = len(photos) / seconds(lambda: stand_in(photos))
+        ours, our_cpu = rates(lambda: unmask(["synth", f"input={folder}", f"output={scratch}/all"]), len(photos))
+    theirs, their_cpu = rates(lambda: stand_in(photos), len(photos))
     print(f"Photos a second: {ours:.1f}, the stand-in {theirs:.1f}: {ours / theirs:.2f}x")
+    print(
+        f"CPU a photo: {our_cpu:.1f} ms over {ours * our_cpu / 1000:.2f} cores, the stand-in {their_cpu:.1f} ms on one"
+    )
 
 
 if __name__ == "__main__":

@@ -31,8 +31,8 @@ class Canvas:
         shrink, placed = math.ceil(abs(axis) / LARGEST_UNIT), points * axis + origin
         margin, spans = MARGIN * abs(axis) + 3, []
         for values, limit in ((placed.imag, shape[0]), (placed.real, shape[1])):
-            start = int(min(max(values.min() - margin, 0), max(limit - SMALLEST, 0)))
-            spans.append(slice(start, int(min(max(values.max() + margin, start + SMALLEST), limit))))
+            start = int(min(max(float(values.min()) - margin, 0), max(limit - SMALLEST, 0)))
+            spans.append(slice(start, int(min(max(float(values.max()) + margin, start + SMALLEST), limit))))
         rows, columns = (max(math.ceil((span.stop - span.start) / shrink), SMALLEST) for span in spans)
         origin = (origin - complex(spans[1].start, spans[0].start) + 0.5 + 0.5j) / shrink - (0.5 + 0.5j)
         return cls((spans[0], spans[1]), (rows, columns), 1 / shrink, axis / shrink, origin)

@@ -23,8 +23,8 @@ def print_pattern(cloth: np.ndarray, rng: np.random.Generator) -> None:
     ground, rows = cloth[0, 0].astype(float), len(cloth)
     contrast = np.array(WHITE if ground.mean() < 170 else (40, 48, 80), float)
     kind, period = rng.choice(["dots", "stripes", "checks", "patches", "flowers", "flowers"]), rng.uniform(0.07, 0.17)
-    y, x = (np.arange(side, dtype=np.float32) / (rows * period) for side in cloth.shape[:2])
-    x, y, sharpness = x[None], y[:, None], rows * period
+    sharpness = rows * period
+    y, x = (axis.astype(np.float32) / sharpness for axis in np.ogrid[:rows, : cloth.shape[1]])
 
     def ink(depth: np.ndarray, colour: np.ndarray, opacity: float = 1) -> None:
         """`depth` is how far inside the inked part each texel is, in periods."""

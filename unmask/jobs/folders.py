@@ -68,6 +68,7 @@ class FolderJob[Loaded, Done]:
     also_reads: Callable[[str], list[Path]] = lambda _: []  # beside the photo
     finish: Callable[[Summary], None] = lambda _: None  # on the main process, once results.jsonl is whole
     finish_writes: Sequence[str] = ()
+    workers: int = 0  # threads that `work` may run on at once; with 0 it stays on the caller's
     is_outdated: Callable[[Record], bool] = lambda _: False  # an earlier release's result that would not match today's
     clip: Callable[[Clip], Record] | None = None  # does all of a video, as `save` ends a photo; None passes them over
 
@@ -131,7 +132,8 @@ def process_folder(input: Path, output: Path, job: FolderJob[Any, Any], options:
         # Processes take whole batches, the ones that one process would form, so that even rounding is the same.
         todo = [name for name in photos if name not in finished]
         chunks = shards.mine(todo[at : at + size] for at in range(0, len(todo), size))
-        worked = map(work, read_ahead(_batches(chunks, sources, job), options.overlap))
+        loaded = read_ahead(_batches(chunks, sources, job), options.overlap)
+        worked = prefetch_map(work, loaded, job.workers * options.overlap, 1)
         worked_first = iter(list(islice(worked, 1)))  # so that a model which cannot run costs no earlier results
         run.start(chain.from_iterable(sources.values()))
         if run.resuming:

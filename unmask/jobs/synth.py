@@ -112,5 +112,7 @@ def synthesize_folder(
     job = FolderJob("synth", lambda _, photo: photo, work, save, [".png", ".jpg"], clip=do_clip)
     job = replace(job, finish=lambda _: write_gallery(folder, SYNTH), finish_writes=GALLERY_FILES)
     job = replace(job, is_outdated=lambda record: record["status"] == OK and record.get("drawing") != DRAWING)
+    # The networks are most of the work, so two batches go through them at once. Other detectors may not bear that.
+    job = replace(job, workers=2 * (isinstance(finder.detector, Detector) and finder.runtime.device.type == "cpu"))
     with half_the_cores():
         return process_folder(Path(input), folder, job, options)

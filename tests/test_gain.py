@@ -1,16 +1,23 @@
 import json
+import pickle
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from torch import nn
 
 from unmask.cli import main
 from unmask.evaluation.verification import verdict
-from unmask.io.images import read_pixels, write_png
+from unmask.io.images import encode_png, read_pixels, write_png
 from unmask.pipeline import Unmasker
+from unmask.recognition import recognizers
+from unmask.recognition.gain import Gain
 from unmask.recognition.people import People, _all_pairs
-from unmask.recognition.protocols import score_protocol
+from unmask.recognition.protocols import Sides, fused, score_protocol
+from unmask.reports import plots
+from unmask.reports.gain_answer import headline, reasons
+from unmask.training.tasks.recognition import network
 
 
 @pytest.fixture(autouse=True)
@@ -31,8 +38,8 @@ def gain(*arguments, status=0):
 
 def test_drawn_masks_give_every_row_and_a_second_run_only_the_new_work(monkeypatch):
     first = gain("methods=[gan]")
-    rows = ["bare", "masked", "flat fill", "discarded", "gan", "EUM"]
-    assert list(first["methods"])[:6] == rows and list(first["protocols"]) == ["masked_probe", "both_masked"]
+    rows = ["bare", "masked", "discarded", "gan", "gan + masked", "EUM", "flat fill"]
+    assert list(first["methods"])[:7] == rows and list(first["protocols"]) == ["masked_probe", "both_masked"]
     assert first["methods"]["bare"]["eer"]["mean"] == 0 and first["methods"]["gan"]["gain"]["verdict"] == "cannot tell"
     assert "<b>/" not in Path("out/report.html").read_text() and ",'=a/0," in Path("out/per_image.csv").read_text()
 
@@ -40,7 +47,8 @@ def test_drawn_masks_give_every_row_and_a_second_run_only_the_new_work(monkeypat
     monkeypatch.setattr(Unmasker, "unmask", lambda self, requests: done.extend(requests) or unmask(self, requests))
     second = gain("methods=[gan,identity]")
     assert len(done) == 6 + 3  # the new method's photos, and each method's test portrait
-    assert second["trained_against"] == ["identity"] and "trained against dlib" in Path("out/report.md").read_text()
+    assert second["trained_against"] == ["identity", "identity + masked"]
+    assert "trained against dlib" in Path("out/report.md").read_text()
     assert all(second["methods"][row] == first["methods"][row] for row in rows)
     done.clear()
     gain("methods=[]", "seed=1")
@@ -92,7 +100,7 @@ def test_shuffled_identities_give_chance_and_cannot_tell():
         [[1.5]],
         [[0.7]],
     ]
-    sides = {"bare": (bare, bare), "masked": (bare, masked), "filled": (bare, filled)}
+    sides = {row: Sides(bare, x, bare) for row, x in {"bare": bare, "masked": masked, "filled": filled}.items()}
     people = People([str(n) for n in range(120)], [], person, _all_pairs(person, 0), None)
     assert verdict(score_protocol(people, sides, everyone, everyone, False, {}).gains["filled"]) == "helps"
     shuffled = rng.permutation(person)
@@ -100,3 +108,62 @@ def test_shuffled_identities_give_chance_and_cannot_tell():
     protocol = score_protocol(people, sides, everyone, everyone, False, {})
     assert verdict(protocol.gains["filled"]) == "cannot tell"
     assert all(row.figures["auc"] == pytest.approx(0.5, abs=0.06) for row in protocol.rows.values())
+
+
+def test_trained_recognisers_and_hariri_are_rows_with_their_own_references(monkeypatch, capsys):
+    network(recognizers.dlib("cpu")).save_pretrained("same")
+    network(recognizers.scratch("edgenext_xx_small", 8, 112, "cpu")).save_pretrained("masked")
+    monkeypatch.setattr("unmask.cli.gain.imagenet_trunk", lambda: nn.AvgPool2d(8))
+    report = gain("methods=[identity]", "robust={same:same,new:masked}", "hariri=true", "pasted=true")
+    rivals = [row for row, kind in report["kinds"].items() if kind == "recogniser"]
+    assert rivals == ["same", "same after identity", "new", "new after identity", "Hariri"]
+    for rival, row in (("same", "masked"), ("same after identity", "identity")):  # an untrained copy of the judge
+        assert all(report["methods"][rival][key] == report["methods"][row][key] for key in ("auc", "eer", "map"))
+    assert report["trained_against"][2:] == ["same after identity"] and "pasted" in report["conventions"]["Masks"]
+    assert "new: started from scratch" in capsys.readouterr().err
+    assert main([*COMMAND, "robust={discarded:same}"]) == 2 and "named discarded" in capsys.readouterr().err
+
+
+def test_the_chips_of_a_bin_file_are_scored_as_they_are(faces, monkeypatch):
+    Path("spy.py").write_text("seen = []\ndef embed(x):\n    seen.extend(x)\n    return x[:, 30, :, 0] - 128.0\n")
+    monkeypatch.syspath_prepend(Path.cwd())
+    recognizer = recognizers.Recognizer("spy.embed", "spy")
+    a, b = (recognizer.chip(*face) for face in faces)
+    pictures = [*(encode_png(x.copy()) for x in (a, a[:, ::-1], a, b, b)), b"no picture"]
+    Path("set.bin").write_bytes(pickle.dumps((pictures, [True, False, True])))
+    report = gain("data.root=set.bin", "methods=[]", "recognizer=python", "recognizer.function=spy.embed", status=1)
+    assert any((chip == b).all() for chip in __import__("spy").seen) and list(report["problems"]) == ["5"]
+    assert report["protocols"]["masked_probe"]["genuine"] == 2 and report["methods"]["bare"]["rank_1"]["mean"] is None
+
+
+def answer(count, flattered=(), **noises):
+    rng, person, everyone = np.random.default_rng(0), np.arange(4 * count) // 4, np.ones(4 * count, bool)
+    faces = rng.normal(size=(count, 16))[person]
+    noises = {"bare": 0.2, "masked": 1.2} | noises
+    rows = {row: faces + noise * rng.normal(size=faces.shape) for row, noise in noises.items()}
+    sides = {row: Sides(rows["bare"], fused(x, x), rows["bare"]) for row, x in rows.items()}
+    people = People([*map(str, person)], [], person, _all_pairs(person, 0), None)
+    protocols = {"masked_probe": score_protocol(people, sides, everyone, everyone, False, {})}
+    kinds = dict.fromkeys(rows, "method") | {"bare": "baseline", "masked": "baseline", "plain": "control"}
+    found = Gain(people, "judge", "", protocols, kinds, {}, {}, flattered, {}, {}, None)
+    return headline(found), dict(reasons(found))
+
+
+def test_the_answer_follows_the_figures():
+    title, why = answer(30, good=0.5, bad=4, plain=0.3)
+    assert title.startswith("good helps") and "Hurts: bad" in why["Methods"] and "Helps: plain" in why["Controls"]
+    assert "plain" in why["Against the controls"] and "would take about" in why["Enough people?"]
+    assert answer(120, good=0.5, plain=4)[1]["Enough people?"].startswith("Yes")
+    assert answer(20, bad=4, plain=0.3)[0].startswith("Nothing here")  # a control is no method
+    assert "no fair test" in answer(20, ["good"], good=0.5, plain=4)[0]
+    title, why = answer(5, good=0.5, plain=4)
+    assert "too few people" in title and why["Enough people?"].startswith("No. 5 people")
+
+
+def test_a_row_with_no_errors_is_drawn_inside_its_own_panel(monkeypatch):
+    monkeypatch.setattr(plots, "_svg", lambda figure, *_: figure)
+    perfect, usual = (np.array([0, 0, 1]), np.array([1, 0, 0])), (np.array([0, 0.01, 1]), np.array([1, 0.1, 0]))
+    figure = plots.curve_panels({"a": perfect, "b": usual}, {"a": "C0", "b": "C1"}, {"masked": usual}, ("", ""), True)
+    axes = figure.axes[0]
+    places = (axes.transData - axes.transAxes).transform(axes.lines[-1].get_xydata())
+    assert len(figure.axes) == 2 and ((places > 0) & (places < 1)).all()

@@ -1,13 +1,18 @@
 import numpy as np
 import pytest
 import torch
+from torch import nn
 
 from data_synth.landmarks import five_points
 from unmask.conventions import to_pixels, to_signed
 from unmask.errors import UnmaskError
 from unmask.io.extras import package_folder
 from unmask.recognition import classical, recognizers
-from unmask.training.losses.identity import Identity, chips
+from unmask.recognition.bag_of_features import hariri
+from unmask.recognition.interface import align
+from unmask.training.data.worn_holes import WornHoles
+from unmask.training.losses.fill import Fill
+from unmask.training.losses.identity import Identity
 from unmask.training.tasks.eum import self_restrained_triplet
 
 
@@ -22,8 +27,73 @@ def test_dlibs_network_in_pytorch_agrees_with_dlib(faces):
 def test_the_identity_loss_sees_the_chip_that_the_evaluator_cuts(faces):
     pixels, landmarks = faces[0]
     points = torch.tensor(five_points(landmarks)[None]).float()
-    sampled = chips(to_signed(torch.tensor(pixels[None])), points, Identity().template)
+    sampled = align(to_signed(torch.tensor(pixels[None])), points, recognizers.dlib("cpu").targets, 150)
     assert np.abs(to_pixels(sampled)[0].astype(int) - recognizers.dlib().chip(pixels, landmarks)).mean() < 0.5
+
+
+def test_the_identity_loss_is_the_mean_over_its_recognisers_and_leaves_them_frozen(faces):
+    truth = to_signed(torch.tensor(np.stack([x[:200, :200] for x, _ in faces])))
+    batch = {"points": torch.tensor(np.stack([five_points(x) for _, x in faces])).float()}
+    result = truth.flip(0).requires_grad_()
+    layers = nn.Sequential(nn.BatchNorm2d(3), nn.AdaptiveAvgPool2d(4), nn.Flatten())
+    own, fill = recognizers.module(layers, size=32, device="cpu"), Fill(truth, result, None, batch)
+    both = Identity(["dlib", own]).train()
+    loss = both(fill)
+    assert loss.item() == pytest.approx((Identity()(fill) + Identity(own)(fill)).item() / 2) and loss > 0.1
+    loss.backward()
+    assert result.grad.any() and not layers[0].running_mean.any() and layers[0].weight.grad is None
+    assert both(Fill(truth, truth, None, batch)) == pytest.approx(0, abs=1e-5)
+    assert both.recognizer_names == {"dlib", "Sequential"}
+    with pytest.raises(UnmaskError, match="mine gives no gradients"):
+        Identity(recognizers.Recognizer(np.ravel, "mine"))
+
+
+def test_worn_holes_are_grown_past_the_masks_outline(faces, monkeypatch):
+    pixels, landmarks = faces[0]
+    grown = WornHoles(0)(pixels.shape, landmarks, np.random.default_rng(0))
+    monkeypatch.setattr("unmask.training.data.worn_holes.predicted_hole", lambda *_: None)
+    outline = WornHoles(0)(pixels.shape, landmarks, np.random.default_rng(0))
+    assert grown[outline].all() and 1.05 < grown.sum() / outline.sum() < 1.7
+
+
+@pytest.mark.parametrize("factored", [False, True])
+def test_edgeface_opens_as_its_authors_save_it(tmp_path, faces, factored):
+    original = recognizers.scratch("edgenext_xx_small", 512, 112, "cpu")
+    state = {f"model.{key}": value for key, value in original.network.state_dict().items()}
+    for name, layer in original.network.named_modules():
+        if factored and isinstance(layer, nn.Linear):
+            factors = torch.linalg.qr(state.pop(f"model.{name}.weight"))
+            state[f"model.{name}.linear2.weight"], state[f"model.{name}.linear1.weight"] = factors
+            state[f"model.{name}.linear2.bias"] = state.pop(f"model.{name}.bias")
+    torch.save(state, tmp_path / "edgeface.pt")
+    chips = [original.chip(*face) for face in faces]
+    np.testing.assert_allclose(recognizers.edgeface(str(tmp_path / "edgeface.pt"))(chips), original(chips), atol=1e-4)
+
+
+def test_edgeface_tells_people_apart(shared_weights, faces, masked):
+    recognizer = recognizers.edgeface(str(shared_weights / "edgeface_xxs.safetensors"))
+    bare = recognizer([recognizer.chip(*face) for face in faces])
+    probes = recognizer([recognizer.chip(x.pixels, face[1]) for x, face in zip(masked, faces, strict=True)])
+    assert ((probes @ bare.T > 0.3) == np.eye(2)).all()
+
+
+def test_weights_that_are_missing_foreign_or_code_are_named(tmp_path):
+    torch.save({"weight": torch.ones(1)}, tmp_path / "other.pt")
+    torch.save(nn.Linear(1, 1), tmp_path / "whole.pt")
+    for name, message in (("none.pt", "cannot read"), ("whole.pt", "cannot read"), ("other.pt", "not an EdgeFace")):
+        with pytest.raises(UnmaskError, match=message):
+            recognizers.edgeface(str(tmp_path / name))
+    with pytest.raises(UnmaskError, match="does not fit"):
+        recognizers.module(nn.Linear(2, 2), str(tmp_path / "other.pt"))
+
+
+def test_hariris_histogram_sees_only_the_upper_face_and_not_where_a_feature_lies(faces):
+    recognizer = hariri(nn.AvgPool2d(8), faces, 0.7, device="cpu")
+    chip, other = (recognizer.chip(*face) for face in faces)
+    cut = recognizer.row_below_eyes(0.7)
+    found = recognizer([chip, np.vstack([chip[:cut], other[cut:]]), chip[:, ::-1], other])
+    np.testing.assert_allclose(found[1:3], found[[0, 0]], atol=1e-3)
+    assert found.shape == (4, 60) and found[0] @ found[3] < 0.99
 
 
 @pytest.mark.parametrize(("shape", "axes"), [([1, 3, 8, 8], [2, 3]), (["N", 8, 8, 3], [1, 2])])

@@ -115,6 +115,11 @@ OLD_TASKS = {
     "prior": {"_target_": "unmask.training.tasks.denoising.Denoising"},
     "segmenter": {},
 }
+OLD_IDENTITY = [
+    "+task.losses.identity._target_=unmask.training.losses.identity.Identity",
+    "+task.weights.identity=3",
+    "++task.bend=false",
+]
 NEWER_HEADS = ["~task.model.knows_roll", "~task.model.knows_occluders", "~task.weights.roll", "~task.weights.front"]
 
 
@@ -133,6 +138,8 @@ def as_format_1(state, task):
     for new, old in [(f"losses.adversarial_{x}.discriminator.", f"{x}.") for x in ("whole", "hole")]:
         state["task"] = {key.replace(new, old): value for key, value in state["task"].items()}
     state["task"] = {key.removeprefix("losses.identity."): value for key, value in state["task"].items()}
+    if "centre_dlib" in state["task"]:
+        state["task"] |= {"centre": state["task"].pop("centre_dlib"), "recognizer.stem.bias": torch.zeros(32)}
     newer = ("task.losses", "task.bend", "trainer.optimizer", "trainer.discriminator", "trainer.schedule")
     recipe = {key: value for key, value in essentials(state["recipe"]).items() if not key.startswith(newer)}
     state.update(format=1, recipe=recipe | flatten({"task": task}) | {"task.weights.fft": 1})
@@ -141,10 +148,11 @@ def as_format_1(state, task):
 
 @pytest.mark.parametrize("name", OLD_TASKS)
 def test_a_run_of_format_1_goes_on_as_todays_recipe_does(train, name):
-    then = NEWER_HEADS if name == "segmenter" else []
-    assert train(name, "output=whole", *then) == train(name, "output=out", "trainer.stop_after=2", *then) == 0
+    recipe = {"segmenter": [name, *NEWER_HEADS], "identity": ["two-stage", *OLD_IDENTITY]}.get(name, [name])
+    assert train(*recipe, "output=whole") == train(*recipe, "output=out", "trainer.stop_after=2") == 0
     edit_checkpoint(lambda state: as_format_1(state, OLD_TASKS[name]))
     shutil.rmtree("out/.unmask")
+    Path("out/overrides.yaml").unlink()
     typed = [f"task.{key}={value}" for key, value in OLD_TASKS[name].items()] + ["output=out", "resume=true"]
     assert train("gan", *typed, "trainer.stop_after=3") == train("gan", *typed) == 0
     # The terms are summed in another order, which Muon's iteration magnifies.

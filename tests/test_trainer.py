@@ -92,7 +92,9 @@ class Waits(TorchDispatchMode):
         return function(*args, **kwargs or {})
 
 
-@pytest.mark.parametrize("name", ["segmenter", "detector", "eum", "prior", "prior-64", "two-stage", "identity", "gan"])
+@pytest.mark.parametrize(
+    "name", ["segmenter", "detector", "eum", "prior", "prior-64", "two-stage", "identity", "gan", "maskinv"]
+)
 def test_a_step_never_waits_for_the_device(command, name):  # noqa: F811
     trainer = build_trainer(plain(compose_config("train", command(name, "output=out")[1:])), build)
     batch = next(trainer.batches())

@@ -65,8 +65,11 @@ def start(arguments, steps):
 @pytest.mark.parametrize("name", RECIPES)
 def test_every_recipe_builds_and_its_smoke_run_leaves_a_model(command, name):
     assert main(command(name, "output=out")) == 0
-    with torch.device("cpu" if name == "eum" else "meta"):
-        model = instantiate(compose_config("train", [f"experiment={name}"]).task.model, _convert_="all")
+    recipe = compose_config("train", [f"experiment={name}"])
+    if needs_recogniser := "recognizer" in recipe.task.model:  # dlib's is the one that needs no download
+        recipe = compose_config("train", [f"experiment={name}", "recognizer=dlib"])
+    with torch.device("cpu" if needs_recogniser else "meta"):
+        model = instantiate(recipe.task.model, _convert_="all")
     assert all(value.isfinite().all() for value in type(model).from_pretrained("out").state_dict().values())
     assert list(logged("out", "val/error")) == [2, 4] and Path("out/samples/step-000000004.png").is_file()
     assert compose_config("train", [f"experiment={name}-smoke"]).task._target_ in Path("out/config.yaml").read_text()
@@ -183,13 +186,14 @@ def test_fine_tuning_starts_from_the_shipped_weights(command):
     assert {name.partition(".")[0] for name in tuned.keys() - shipped.keys()} == {"roll", "front"}  # the recipe's own
 
 
-def test_the_identity_recipe_starts_from_both_stages_of_its_shipped_weights():
+def test_the_identity_recipe_starts_from_the_shipped_generator():
     from unmask.io.stored import SHIPPED
     from unmask.networks.generator import Generator
     from unmask.training.warm_start import initial_model
 
-    started = initial_model(Generator(), compose_config("train", ["experiment=identity"]).init)
-    torch.testing.assert_close(started.state_dict(), Generator.from_pretrained(SHIPPED / "identity").state_dict())
+    recipe = compose_config("train", ["experiment=identity"])
+    started = initial_model(instantiate(recipe.task.model), recipe.init)
+    torch.testing.assert_close(started.state_dict(), Generator.from_pretrained(SHIPPED / "gan").state_dict())
 
 
 def test_a_sweep_gives_each_job_its_own_folder(command):

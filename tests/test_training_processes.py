@@ -7,7 +7,7 @@ from unmask.cli.compose import compose_config
 from unmask.cli.train import build, plain
 from unmask.jobs.train import build_trainer
 
-TASKS = ["coarse", "gan", "identity", "segmenter", "detector", "eum", "prior", "prior-64"]
+TASKS = ["coarse", "gan", "identity", "segmenter", "detector", "eum", "prior", "prior-64", "lpd"]
 WITHOUT_BATCH_STATISTICS = ["coarse", "gan", "prior", "prior-64"]
 
 RANK = """

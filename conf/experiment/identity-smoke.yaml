@@ -1,4 +1,4 @@
 # @package _global_
 defaults:
   - identity
-  - smoke/two-stage
+  - smoke/gan

@@ -32,6 +32,12 @@ class Curve:
     def fnmr_at(self, fmr: float) -> float:
         return float(self.fnmr[self.at_fmr(fmr)])
 
+    def corners(self) -> tuple[np.ndarray, np.ndarray]:
+        """The two rates, without the points in the middle of a straight run."""
+        straight = (self.fmr[2:] == self.fmr[:-2]) | (self.fnmr[2:] == self.fnmr[:-2])
+        kept = np.r_[True, ~straight, True][: len(self.fmr)]
+        return self.fmr[kept], self.fnmr[kept]
+
     @property
     def at_eer(self) -> int:
         return int(np.abs(self.fmr - self.fnmr).argmin())

@@ -21,6 +21,7 @@ IMPLIED = {
     "method.detail": True,
     "method.sigma_max": 8,
     "teacher.segmenter_weights": None,
+    **{"pasted": False, "robust": [], "hariri": False, "grow": None},
 }
 UNKNOWN = ("device", "checksum of the input", "weights_sum")
 # The samplers' defaults in 0.3.0. A run that had them goes on with today's, as it does with today's shipped weights.

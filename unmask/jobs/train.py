@@ -86,6 +86,7 @@ def build_trainer(config: Config, build: Build, resuming: bool = False) -> Train
     examples = functools.cache(lambda: build(config["examples"], config["data"]))
     shards.on_main(lambda: len(examples()))  # fills the cache on disk before the other processes read it
     task = _build_task(config, build, resuming).to(accelerator.device)
+    task.size_for(examples()[0])
     if not resuming:
         initialize_task(task, examples()[0], config["init"])
     return Trainer(task, examples(), settings, accelerator, Path(config["output"]))

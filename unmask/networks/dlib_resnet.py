@@ -29,8 +29,10 @@ class _Block(nn.Module):
 
 
 class DlibResNet(nn.Module):
-    def __init__(self, content: bytes) -> None:
-        """From the bytes of dlib_face_recognition_resnet_model_v1.dat."""
+    stages = ("blocks.2", "blocks.6", "blocks.9", "blocks.12")  # the last block of each level that has a grid
+
+    def __init__(self, content: bytes | None = None) -> None:
+        """From the bytes of dlib_face_recognition_resnet_model_v1.dat; without them, the weights are random."""
         super().__init__()
         self.stem, self.blocks, inputs = nn.Conv2d(3, 32, 7, 2), nn.Sequential(), 32
         for level, (width, count) in enumerate(LEVELS):
@@ -39,6 +41,10 @@ class DlibResNet(nn.Module):
                 inputs = width
         self.project = nn.Linear(256, 128, bias=False)
         self.requires_grad_(False)
+        if content is not None:
+            self._read(content)
+
+    def _read(self, content: bytes) -> None:
         convolutions = [layer for layer in self.modules() if isinstance(layer, nn.Conv2d)]
         stored = zip(convolutions, _tensors(content, rb"con_\d?", 0), _tensors(content, rb"affine_", 0), strict=True)
         for layer, parameters, affine in stored:

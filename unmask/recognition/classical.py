@@ -13,7 +13,7 @@ from unmask.conventions import Pixels
 from unmask.errors import UnmaskError
 from unmask.faces.finder import FaceAnalysis
 from unmask.faces.frame import Frame
-from unmask.recognition.recognizers import TEMPLATES
+from unmask.recognition.interface import TEMPLATES
 
 SIZE, CELL, PATTERNS = 64, 8, 59
 PURSUIT_BLOCK = 400  # faces decomposed together, which keeps the time linear

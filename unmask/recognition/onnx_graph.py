@@ -1,24 +1,17 @@
-"""What an ONNX recogniser's graph says of the files and the input that it needs."""
-
-from pathlib import Path
+"""What an ONNX recogniser's graph says of the input that it needs."""
 
 import numpy as np
 
 from unmask.errors import UnmaskError
 from unmask.io.extras import require
+from unmask.io.onnx import OnnxModel
 
 _LEVELS = 16  # a constant above this is in levels of 0 to 255, not in units of [0, 1] or [-1, 1]
 
 
 class OnnxGraph:
-    def __init__(self, path: Path) -> None:
-        self.path, self.onnx = path, require("onnx", "onnx")
-        self.graph = self.onnx.load(path, "protobuf", load_external_data=False).graph
-
-    def external_files(self) -> set[str]:
-        """Weights kept beside the model, by their relative names."""
-        entries = (entry for tensor in self.graph.initializer for entry in tensor.external_data)
-        return {entry.value for entry in entries if entry.key == "location"}
+    def __init__(self, model: OnnxModel) -> None:
+        self.path, self.graph, self.onnx = model.files[0], model.graph, require("onnx", "onnx")
 
     def normalises(self, input_name: str) -> bool:
         """Whether it takes levels of 0 to 255, as InsightFace's MXNet models do.

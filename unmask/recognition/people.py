@@ -1,18 +1,22 @@
-"""A labelled set: a folder per person, and LFW's and MFR2's pair and label files."""
+"""A labelled set: a folder per person with LFW's, MFR2's or CFP's lists, or an InsightFace .bin file."""
 
 import csv
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from unmask.errors import UnmaskError
 from unmask.io.files import comparable, find_images
 from unmask.io.tables import MISSING, read_table
+from unmask.io.verification_bin import read_verification_bin
+from unmask.recognition.cfp import POSES, default_split, read_cfp_pairs
 
 _BARE = re.compile(r"(no|not|non|un|without)(wearing)?a?(face)?mask(ed)?|none|bare(face)?|maskless")
 _YES, _NO = {"1", "1.0", "true", "t", "yes", "y"}, {"0", "0.0", "false", "f", "no", "n", "without"}
@@ -22,31 +26,35 @@ MOST_PAIRS = 50_000  # of each kind, when no pair file chooses them
 @dataclass(frozen=True)
 class People:
     names: list[str]
-    paths: list[Path]
+    paths: Sequence[Path | bytes]  # the file, or its content if the set is packed
     person: np.ndarray  # a number for each photo
     pairs: np.ndarray  # (P, 2) photo numbers: reference, probe
     mask_types: list[str | None] | None  # from a label file; None for a bare photo
+    packed: bool = False  # aligned ArcFace chips, with no names: two of its people may be one
 
 
 def read_people(root: Path, pairs: Path | None = None, labels: Path | None = None, seed: int = 0) -> People:
     """With a pair file, only the photos that it names. Without, every pair of photos, up to `MOST_PAIRS`."""
-    photos = find_images(root)
+    if root.is_file():
+        if pairs or labels:
+            raise UnmaskError(f"{root} holds its own pairs, and takes neither pairs= nor labels=")
+        return _read_packed(root)
+    photos, pairs = find_images(root), pairs or default_split(root)
     if stray := [path.name for name, path in photos.items() if "/" not in name]:
         raise UnmaskError(f"{root} must hold a folder for each person, but {stray[0]} is in none")
     numbered = _Numbered(root, photos)
-    chosen = None if pairs is None else list(_read_pairs(pairs, numbered))
+    chosen = None
+    if pairs:
+        chosen = list(read_cfp_pairs(pairs, photos, root) if pairs.is_dir() else _read_pairs(pairs, numbered))
     names = list(photos) if chosen is None else sorted({name for pair in chosen for name in pair})
-    folders, person = np.unique([name.rpartition("/")[0] for name in names], return_inverse=True)
+    folders, person = np.unique([_person_folder(name) for name in names], return_inverse=True)
     if len(folders) < 2:
         raise UnmaskError(
             f"{pairs or root} has {'only one person' if names else 'no pairs'}, so there are no impostors"
         )
     place = {name: index for index, name in enumerate(names)}
     numbers = _all_pairs(person, seed) if chosen is None else np.array([[place[a], place[b]] for a, b in chosen])
-    genuine = person[numbers[:, 0]] == person[numbers[:, 1]]
-    if genuine.all() or not genuine.any():
-        lack = "impostors (pairs of different people)" if genuine.all() else "person with two photos"
-        raise UnmaskError(f"{pairs or root} has no {lack}")
+    _require_both_kinds(np.equal(*person[numbers].T), pairs or root)
     mask_types = None
     if labels := labels or next(iter(sorted(root.glob("*_labels.txt"))), None):
         given = dict(_read_labels(labels, numbered))
@@ -54,6 +62,35 @@ def read_people(root: Path, pairs: Path | None = None, labels: Path | None = Non
             raise UnmaskError(f"{labels} has no line for {unlabelled[0]} ({len(unlabelled)} such photos)")
         mask_types = [given[name] for name in names]
     return People(names, [photos[name] for name in names], person, numbers, mask_types)
+
+
+def _person_folder(name: str) -> str:
+    folder = name.rpartition("/")[0]
+    outer, _, inner = folder.rpartition("/")
+    return outer if outer and inner.casefold() in POSES else folder
+
+
+def _require_both_kinds(genuine: np.ndarray, source: Path) -> None:
+    if genuine.all() or not genuine.any():
+        lack = "impostors (pairs of different people)" if genuine.all() else "person with two photos"
+        raise UnmaskError(f"{source} has no {lack}")
+
+
+def _read_packed(path: Path) -> People:
+    """A picture is named by its first place in the file, and a person is whatever genuine pairs join."""
+    pictures, genuine = read_verification_bin(path)
+    _require_both_kinds(genuine, path)
+    first: dict[bytes, int] = {}
+    places = np.array([first.setdefault(picture, place) for place, picture in enumerate(pictures)]).reshape(-1, 2)
+    links = coo_array((np.ones(genuine.sum()), tuple(places[genuine].T)), (len(pictures),) * 2)
+    person = connected_components(links, directed=False)[1]
+    # Published sets have a few wrong flags. They stand, so an impostor whom others join to its partner is set apart.
+    for pair in np.flatnonzero(~genuine & np.equal(*person[places].T)):
+        places[pair, 1], person = len(pictures), np.append(person, person.max() + 1)
+        pictures.append(pictures[2 * pair + 1])
+    used, pairs = np.unique(places, return_inverse=True)
+    person = np.unique(person[used], return_inverse=True)[1]
+    return People([str(x) for x in used], [pictures[x] for x in used], person, pairs.reshape(-1, 2), None, packed=True)
 
 
 class _Numbered:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,20 +13,28 @@ from unmask.recognition.people import People
 
 BARE, MASKED = "bare", "masked"
 MAIN_FMR = 0.01
-Sides = tuple[np.ndarray, np.ndarray]  # the references' embeddings and the probes', a row for every photo
+
+
+class Sides(NamedTuple):
+    """Embeddings, with a row for every photo."""
+
+    references: np.ndarray
+    probes: np.ndarray
+    bare: np.ndarray  # by the same recogniser, whose threshold is set on them
 
 
 @dataclass(frozen=True)
 class Row:
     pairs: np.ndarray
     comparisons: Comparisons
-    ranking: Ranking
+    ranking: Ranking | None  # None where the set does not say who is who
     figures: dict[str, float | None]
 
 
 @dataclass(frozen=True)
 class Protocol:
     rows: dict[str, Row]
+    people: int  # those with a genuine pair, whom the intervals rest on
     fmrs: list[float]
     main: str  # the error that gains are in
     gains: dict[str, Estimate]
@@ -66,18 +75,26 @@ def score_protocol(
     def operating_point(curve: Curve) -> float:
         return curve.thresholds[curve.at_fmr(MAIN_FMR) if by_fmr else curve.at_eer]
 
+    def compare(references: np.ndarray, probes: np.ndarray, chosen: np.ndarray) -> Comparisons:
+        scores = np.einsum("pd,pd->p", references[chosen[:, 0]], probes[chosen[:, 1]]).astype(float)
+        return Comparisons(scores, np.equal(*people.person[chosen].T))
+
     rows: dict[str, Row] = {}
-    for name, (references, probes) in sides.items():
-        roles = (is_bare, is_bare) if name == BARE else (is_reference, is_masked)
-        if (own := select_pairs(people, *roles)) is None:
+    bare_pairs, bare_results = select_pairs(people, is_bare, is_bare), {}
+    for name, (references, probes, bare) in sides.items():
+        roles, own = ((is_bare, is_bare), bare_pairs) if name == BARE else ((is_masked, is_reference), pairs)
+        if own is None:
             continue
-        scores = np.einsum("pd,pd->p", references[own[:, 0]], probes[own[:, 1]]).astype(float)
-        comparisons = Comparisons(scores, np.equal(*people.person[own].T))
-        ranking = identify(probes, references, roles[1], roles[0], people.person)
+        comparisons = compare(references, probes, own)
+        ranking = None if people.packed else identify(probes, references, *roles, people.person)
         rows[name] = Row(own, comparisons, ranking, _figures(comparisons, ranking, fmrs))
-        if BARE in rows:
-            errors = comparisons.errors_at(operating_point(rows[BARE].comparisons.curve()))
-            rows[name].figures.update(zip(("fmr_at_bare_threshold", "fnmr_at_bare_threshold"), errors, strict=True))
+        if bare_pairs is not None:
+            if id(bare) not in bare_results:
+                unmasked = compare(bare, bare, bare_pairs)
+                bare_results[id(bare)] = operating_point(unmasked.curve()), unmasked.accuracy()
+            threshold, accuracy = bare_results[id(bare)]
+            fmr, fnmr = comparisons.errors_at(threshold)
+            rows[name].figures.update(fmr_at_bare_threshold=fmr, fnmr_at_bare_threshold=fnmr, bare_accuracy=accuracy)
 
     compared = {name: row.comparisons for name, row in rows.items() if name != BARE}
     gained = gains(compared, MASKED, people.person[pairs], lambda x: x.fnmr_at(MAIN_FMR) if by_fmr else x.eer)
@@ -93,19 +110,26 @@ def score_protocol(
             for group in np.unique(of_pair).tolist()
             if group
         }
-    return Protocol(rows, fmrs, fnmr_key(MAIN_FMR) if by_fmr else "eer", gained, breakdown)
+    return Protocol(
+        rows,
+        len(np.unique(people.person[pairs[genuine]])),
+        fmrs,
+        fnmr_key(MAIN_FMR) if by_fmr else "eer",
+        gained,
+        breakdown,
+    )
 
 
-def _figures(comparisons: Comparisons, ranking: Ranking, fmrs: list[float]) -> dict[str, float | None]:
+def _figures(comparisons: Comparisons, ranking: Ranking | None, fmrs: list[float]) -> dict[str, float | None]:
     curve, own_fmrs = comparisons.curve(), supported_fmrs(int((~comparisons.genuine).sum()))
     return {
         "accuracy": comparisons.accuracy(),
         "auc": curve.auc,
         "eer": curve.eer,
         **{fnmr_key(fmr): curve.fnmr_at(fmr) if fmr in own_fmrs else None for fmr in fmrs},
-        "rank_1": ranking.within(1),
-        "rank_5": ranking.within(5),
-        "map": float(ranking.average_precisions.mean()),
+        "rank_1": ranking.within(1) if ranking else None,
+        "rank_5": ranking.within(5) if ranking else None,
+        "map": float(ranking.average_precisions.mean()) if ranking else None,
         "missed_pairs": int(np.isnan(comparisons.scores).sum()),
     }
 
@@ -114,3 +138,9 @@ def centred(embeddings: np.ndarray) -> np.ndarray:
     """Without the mean of their side, which holds much of what a mask adds."""
     moved = embeddings - np.nansum(embeddings, 0) / max(np.count_nonzero(~np.isnan(embeddings[:, 0])), 1)
     return moved / np.linalg.norm(moved, axis=1, keepdims=True).clip(1e-12)
+
+
+def fused(filled: np.ndarray, masked: np.ndarray) -> np.ndarray:
+    """Their mean. A fill invents another person's features, and a mask adds its own; only the real face is in both."""
+    total = filled + masked
+    return total / np.linalg.norm(total, axis=1, keepdims=True).clip(1e-12)

@@ -1,85 +1,126 @@
-"""Face recognisers: each takes aligned chips to embeddings. They run in full precision, like every metric."""
+"""The recognisers that `recognizer=` chooses among. They are evaluated in full precision, like every metric."""
 
-import pkgutil
-from collections.abc import Callable, Sequence
+import copy
+import pickle
+from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor, nn
 
-from data_synth.landmarks import Points, five_points
-from unmask.conventions import Pixels, to_signed
-from unmask.devices import full_float32, pick_device
 from unmask.errors import UnmaskError
-from unmask.faces.frame import Frame
-from unmask.io.extras import package_folder, require
+from unmask.io.extras import package_folder
 from unmask.io.hub import HUB, locate_file
+from unmask.io.onnx import open_onnx
+from unmask.io.pickled import read_tensors
+from unmask.io.stored import read_stored
 from unmask.networks.dlib_resnet import DlibResNet
+from unmask.networks.face_embedder import FaceEmbedder, make_trunk
+from unmask.recognition.interface import Recognizer, Template, TorchRecognizer
 from unmask.recognition.onnx_graph import OnnxGraph
 
-# Eye centres, nose tip and mouth corners, as fractions of the chip's side.
-TEMPLATES = {
-    "arcface": np.array([(38.29, 51.70), (73.53, 51.50), (56.03, 71.74), (41.55, 92.37), (70.73, 92.20)]) / 112,
-    "dlib": np.array([(47.6, 46.5), (100.4, 46.5), (74, 76.6), (50.4, 103), (97.6, 103)]) / 150,
-}
-_ONNX_TYPES = {
-    "tensor(float)": np.float32,
-    "tensor(float16)": np.float16,
-    "tensor(double)": np.float64,
-    "tensor(uint8)": np.uint8,
-}
+EDGEFACE = f"{HUB}Idiap/EdgeFace-XXS/edgeface_xxs.pt"
+SCRATCH = "scratch"
+_EDGENEXTS = {24: "edgenext_xx_small", 32: "edgenext_x_small", 48: "edgenext_small", 80: "edgenext_base"}  # by stem
 
 
-class Recognizer:
-    """Any function from (N, size, size, 3) uint8 RGB chips to (N, D) embeddings, or the dotted name of one."""
-
-    def __init__(
-        self,
-        function: Callable[[np.ndarray], ArrayLike] | str,
-        name: str,
-        size: int = 112,
-        template: str | Sequence[Sequence[float]] = "arcface",
-    ) -> None:
-        try:
-            self.function = pkgutil.resolve_name(function) if isinstance(function, str) else function
-        except (ImportError, AttributeError, ValueError) as error:
-            raise UnmaskError(f"cannot import {function}: {error}") from error
-        self.name, self.size = name, size
-        fractions = TEMPLATES.get(template) if isinstance(template, str) else np.array(template, float)
-        if fractions is None or fractions.shape != (5, 2):
-            raise UnmaskError(f"template must be {', '.join(TEMPLATES)} or five [x, y] fractions of the side")
-        self.template = fractions * size
-
-    def chip(self, pixels: Pixels, landmarks: Points) -> Pixels:
-        return Frame.fitting(five_points(landmarks), self.template, self.size).crop(pixels, self.size)
-
-    def __call__(self, chips: Sequence[Pixels]) -> np.ndarray:
-        """Unit vectors, (N, D) float32."""
-        with full_float32():
-            found = self.function(np.stack(chips))
-        embeddings = np.asarray(found.detach().cpu() if isinstance(found, torch.Tensor) else found, np.float32)
-        if embeddings.ndim != 2 or len(embeddings) != len(chips) or not np.isfinite(embeddings).all():
-            raise UnmaskError(f"{self.name} gave NaN or the wrong shape, {embeddings.shape}, for {len(chips)} faces")
-        return embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True).clip(1e-12)
-
-
-def dlib_network() -> DlibResNet:
+def dlib(device: str = "auto") -> TorchRecognizer:
     models = package_folder("face_recognition_models") / "models"
     with torch.random.fork_rng([]):
-        return DlibResNet((models / "dlib_face_recognition_resnet_model_v1.dat").read_bytes())
+        network = DlibResNet((models / "dlib_face_recognition_resnet_model_v1.dat").read_bytes())
+    return TorchRecognizer(network, "dlib", 150, "dlib", device, "dlib")
 
 
-def dlib(device: str = "auto") -> Recognizer:
-    place = pick_device(device)
-    network = dlib_network().to(place, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    return Recognizer(lambda chips: network(to_signed(torch.from_numpy(chips).to(place))), "dlib", 150, "dlib")
+def edgeface(weights: str | None = None, name: str = "edgeface", device: str = "auto") -> TorchRecognizer:
+    """EdgeFace (George et al. 2024) of any size, which the file's shapes tell."""
+    source = weights or EDGEFACE
+    state = {key.removeprefix("model."): value for key, value in _read_state(source).items()}
+    for layer in [key.removesuffix(".linear1.weight") for key in state if key.endswith(".linear1.weight")]:
+        # The gamma variants factor each linear layer into two.
+        state[f"{layer}.weight"] = state.pop(f"{layer}.linear2.weight") @ state.pop(f"{layer}.linear1.weight")
+        state[f"{layer}.bias"] = state.pop(f"{layer}.linear2.bias")
+    if (architecture := _EDGENEXTS.get(len(state.get("stem.0.weight", ())))) is None:
+        raise UnmaskError(f"{source} is not an EdgeFace model; for another network use recognizer=module")
+    with torch.random.fork_rng([]):
+        network = make_trunk(architecture, 512)
+    return TorchRecognizer(_filled(network, state, source), name, device=device, architecture=architecture)
+
+
+def module(
+    network: nn.Module | None,
+    weights: str | None = None,
+    name: str | None = None,
+    size: int = 112,
+    template: Template = "arcface",
+    device: str = "auto",
+) -> TorchRecognizer:
+    """A user's own module. Without `weights`, it keeps those that it was built with."""
+    if not isinstance(network, nn.Module):
+        raise UnmaskError("name your nn.Module: recognizer.network='{_target_: my_module.MyNetwork}'")
+    if weights:
+        _filled(network, _read_state(weights), weights)
+    return TorchRecognizer(network, name or type(network).__name__, size, template, device)
+
+
+def scratch(architecture: str, width: int, size: int, device: str = "auto") -> TorchRecognizer:
+    return TorchRecognizer(make_trunk(architecture, width), SCRATCH, size, device=device, architecture=architecture)
+
+
+def trained(
+    weights: str | Path, name: str | None = None, device: str = "auto", base: Recognizer | None = None
+) -> TorchRecognizer:
+    """A run of a mask-robust recipe. One that started from a user's own module needs that as `base`."""
+    trunk = None
+    if isinstance(base, TorchRecognizer):
+        config = read_stored(weights, FaceEmbedder)[1]["config"]
+        if config.get("architecture") is None and config.get("started_from") == base.name:
+            trunk = copy.deepcopy(base.network).cpu()
+    network = FaceEmbedder.from_pretrained(weights, trunk=trunk)
+    recognizer = TorchRecognizer(network, name or Path(weights).name, network.size, network.config["template"], device)
+    recognizer.started_from = network.config["started_from"]
+    return recognizer
+
+
+def differentiable(recognizer: Recognizer | str) -> TorchRecognizer:
+    """A recogniser as it is, or the one that text names: `dlib`, `edgeface` or a run's folder."""
+    if isinstance(recognizer, str):
+        return dlib() if recognizer == "dlib" else edgeface() if recognizer == "edgeface" else trained(recognizer)
+    if not isinstance(recognizer, TorchRecognizer):
+        name = getattr(recognizer, "name", recognizer)
+        raise UnmaskError(f"{name} gives no gradients; training takes recognizer=dlib, edgeface, module or trained")
+    return recognizer
+
+
+def _read_state(source: str) -> dict[str, Tensor]:
+    """A state dict, as safetensors or as `torch.save` wrote it; no code in the file is run."""
+    try:
+        file = locate_file(source)
+    except UnmaskError as error:
+        raise UnmaskError(f"{error}; download it, and name the file with recognizer.weights=") from error
+    try:
+        state = load_file(file) if file.suffix == ".safetensors" else read_tensors(file)
+        state = state.get("state_dict", state)  # type: ignore[assignment]
+        return {key.removeprefix("module."): value for key, value in state.items()}
+    except (OSError, SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, AttributeError) as error:
+        raise UnmaskError(f"cannot read tensors from {source}: {' '.join(str(error).split())[:200]}") from error
+
+
+def _filled(network: nn.Module, state: dict[str, Tensor], source: str) -> nn.Module:
+    try:
+        network.load_state_dict(state)
+    except RuntimeError as error:
+        raise UnmaskError(f"{source} does not fit the network: {' '.join(str(error).split())[:200]}") from error
+    return network
 
 
 def onnx(
     path: str,
     name: str,
     size: int = 112,
-    template: str | Sequence[Sequence[float]] = "arcface",
+    template: Template = "arcface",
     mean: float | Sequence[float] | None = None,
     std: float | Sequence[float] | None = None,
     bgr: bool = False,
@@ -88,23 +129,14 @@ def onnx(
 
     Both are 127.5 by default, or 0 and 1 for a model that normalises inside its graph.
     """
-    runtime = require("onnxruntime", "onnx")
-    file = locate_file(path)
-    try:
-        graph = OnnxGraph(file)
-        if path.startswith(HUB):
-            for sibling in graph.external_files():
-                locate_file(f"{path.rpartition('/')[0]}/{sibling}")
-        session = runtime.InferenceSession(file, providers=["CPUExecutionProvider"])
-    except Exception as error:  # onnxruntime's errors share no base class
-        raise UnmaskError(f"cannot load {path}: {str(error).splitlines()[0]}") from error
+    model = open_onnx(path)
+    session = model.session
     entry = session.get_inputs()[0]
     if len(entry.shape) != 4 or any(isinstance(side, int) and side not in (3, size) for side in entry.shape[1:]):
         raise UnmaskError(f"{path} takes the shape {entry.shape}, which is no picture of recognizer.size={size}")
-    if (dtype := _ONNX_TYPES.get(entry.type)) is None:
-        raise UnmaskError(f"{path} takes {entry.type}; expected one of {', '.join(_ONNX_TYPES)}")
+    dtype = model.dtypes[entry.name]
     if mean is None or std is None:
-        usual = (0, 1) if dtype is np.uint8 or graph.normalises(entry.name) else (127.5, 127.5)
+        usual = (0, 1) if dtype is np.uint8 or OnnxGraph(model).normalises(entry.name) else (127.5, 127.5)
         mean, std = usual[0] if mean is None else mean, usual[1] if std is None else std
 
     def embed(chips: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from unmask.devices import Runtime
 from unmask.evaluation.catalog import Score
 from unmask.faces.face import Face, main_face
 from unmask.faces.finder import FaceAnalyser
-from unmask.recognition.recognizers import Recognizer
+from unmask.recognition.interface import Recognizer
 
 
 class IdentitySimilarity:

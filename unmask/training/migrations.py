@@ -78,8 +78,9 @@ def _identity(task: State, state: State) -> None:
     weight = task["weights"]["identity"]
     _two_stage(task, state)
     task["bend"], task["weights"]["identity"], task["losses"]["identity"] = False, weight, _loss("identity.Identity")
-    for name in ("recognizer.", "centre", "seen"):
-        _move(state, name, f"losses.identity.{name}")
+    state["task"] = {key: value for key, value in state["task"].items() if not key.startswith("recognizer.")}
+    _move(state, "centre", "losses.identity.centre_dlib")
+    _move(state, "seen", "losses.identity.seen")
 
 
 def _adversarial(state: State, name: str, width: int, halvings: int, **options: Any) -> State:

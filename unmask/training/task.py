@@ -38,6 +38,9 @@ class Task(nn.Module):
         """The modules that `trainer.discriminator` optimises."""
         return []
 
+    def size_for(self, examples: Examples) -> None:
+        """Make the modules whose shapes depend on the training examples. Called on the device, also when resuming."""
+
     def calibrate(self, examples: Examples) -> None:
         """Fill weights in place from the training examples. Called once, on the device, before a run's first step."""
 

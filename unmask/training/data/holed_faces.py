@@ -1,11 +1,13 @@
 """Training examples for the inpainters: a face in its frame, and a hole."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
-from data_synth.landmarks import NOSE_BASE, five_points
+from data_synth.landmarks import NOSE_BASE, Points, five_points
+from unmask.conventions import Mask
 from unmask.faces.frame import Frame
 from unmask.faces.skin import skin_tone
 from unmask.networks.layouts import UNKNOWN
@@ -24,6 +26,7 @@ class HoledFaces:
     size: int
     rare_share: float = 0  # of examples given to the darkest or the most turned of a few faces
     jaw_share: float = 0  # of examples whose losses on features look at the jaw and not the mouth
+    draw_hole: Callable[[tuple[int, ...], Points, np.random.Generator], Mask] = draw_hole
 
     def __len__(self) -> int:
         return len(self.faces)
@@ -33,7 +36,7 @@ class HoledFaces:
         # The frame of a masked profile is found less surely.
         frame = Frame.of_landmarks(face.landmarks).jittered(rng, 0.035 if is_profile(face.landmarks) else 0.02)
         if face.hole is None:  # drawn on the photo, so that past its edge the hole is smeared as a real one is
-            face = replace(face, hole=draw_hole(face.pixels.shape[:2], face.landmarks, rng))
+            face = replace(face, hole=self.draw_hole(face.pixels.shape[:2], face.landmarks, rng))
         face, inside = crop_face(face, frame, self.size, mirror=rng.random() < 0.5, sharp=True)
         hole = face.hole
         assert hole is not None

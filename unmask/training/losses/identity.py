@@ -1,50 +1,45 @@
-"""A recogniser must find the filled face near the bare one."""
+"""Recognisers must find the filled face near the bare one."""
+
+import re
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from unmask.recognition.recognizers import TEMPLATES, dlib_network
+from unmask.errors import UnmaskError
+from unmask.recognition.interface import Recognizer
+from unmask.recognition.recognizers import differentiable
 from unmask.training.losses.fill import Fill
-
-CHIP = 150
 
 
 class Identity(nn.Module):
     """Measured from the mean face; otherwise the safest fill is everyone's, which tells no one apart."""
 
-    recognizer_name = "dlib"
-    centre: Tensor
     seen: Tensor
-    template: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, recognizers: Recognizer | str | Sequence[Recognizer | str] = "dlib") -> None:
+        """With several recognisers, the loss is the mean of theirs."""
         super().__init__()
-        self.recognizer = dlib_network()
-        self.register_buffer("centre", torch.zeros(128))
+        listed = [recognizers] if isinstance(recognizers, Recognizer | str) else recognizers
+        chosen = [differentiable(recognizer) for recognizer in listed or ()]
+        # Each mean is kept under its recogniser's name, so that `init=` never hands it to another.
+        self.recognizers = {re.sub(r"\W", "_", f"centre_{x.name}"): x for x in chosen}
+        if not chosen or len(self.recognizers) < len(chosen):
+            raise UnmaskError("the identity loss needs one or more recognisers, each with its own name")
+        self.recognizer_names = {name for recognizer in chosen for name in recognizer.lineage}
         self.register_buffer("seen", torch.zeros(()))
-        self.register_buffer("template", torch.tensor(TEMPLATES["dlib"], dtype=torch.float32), persistent=False)
+        for name, recognizer in self.recognizers.items():
+            self.register_buffer(name, torch.zeros(recognizer.width))
 
     def forward(self, fill: Fill) -> Tensor:
-        bare, filled = (
-            self.recognizer(chips(x, fill.batch["points"], self.template)) for x in (fill.truth, fill.result)
-        )
-        if torch.is_grad_enabled():  # validation leaves the mean alone
+        learning, similarities = torch.is_grad_enabled(), []  # validation leaves the means alone
+        if learning:
             self.seen += 1
-            self.centre.lerp_(bare.mean(0), (1 / self.seen).clamp(min=0.002))
-        return 1 - F.cosine_similarity(bare - self.centre, filled - self.centre).mean()
-
-
-def chips(images: Tensor, points: Tensor, template: Tensor) -> Tensor:
-    """`Recognizer.chip` with gradients: the least-squares similarity from the template to (N, 5, 2) points."""
-    with torch.autocast(images.device.type, enabled=False):
-        template = (2 * template * CHIP + 1) / CHIP - 1
-        points = (2 * points + 1) / images.shape[-1] - 1
-        x, y = (template - template.mean(0)).T
-        u, v = (points - points.mean(1, keepdim=True)).unbind(2)
-        cos, sin = (part.sum(1) / (x * x + y * y).sum() for part in (x * u + y * v, x * v - y * u))
-        linear = torch.stack([cos, -sin, sin, cos], 1).view(-1, 2, 2)
-        matrices = torch.cat([linear, (points.mean(1) - linear @ template.mean(0))[..., None]], 2)
-        grid = F.affine_grid(matrices, [len(images), 3, CHIP, CHIP], align_corners=False)
-        sampled = F.grid_sample(images.float(), grid, padding_mode="border", align_corners=False)
-    return sampled.contiguous(memory_format=torch.channels_last)
+        for name, recognizer in self.recognizers.items():
+            bare, filled = (recognizer.embed(x, fill.batch["points"]) for x in (fill.truth, fill.result))
+            centre = self.get_buffer(name)
+            if learning:
+                centre.lerp_(bare.mean(0), (1 / self.seen).clamp(min=0.002))
+            similarities.append(F.cosine_similarity(bare - centre, filled - centre).mean())
+        return 1 - torch.stack(similarities).mean()

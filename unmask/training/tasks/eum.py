@@ -10,10 +10,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from tqdm import tqdm
 
-from data_synth import draw_mask
+from unmask.faces.face import Face
+from unmask.faces.finder import FaceAnalyser
 from unmask.networks.eum import EUM
-from unmask.recognition.recognizers import Recognizer
+from unmask.recognition.interface import Recognizer
 from unmask.training.data.faces import FaceSet, load_faces
+from unmask.training.data.masked_people import CACHED_SIZE, put_mask_on
 from unmask.training.task import Batch, Example, Task
 
 BATCH = 16
@@ -36,26 +38,26 @@ class Triplets:
 
 def embed_faces(faces: FaceSet, recognizer: Recognizer, most: int) -> Triplets:
     chosen, parts = np.random.default_rng(0).permutation(len(faces))[:most], []
+    analyser = FaceAnalyser()
     for first in tqdm(range(0, len(chosen), BATCH), "embedding", disable=None, leave=False):
+        bare = {index: faces[index] for index in chosen[first : first + BATCH]}
+        masked = [(put_mask_on(x, np.random.default_rng(i))[0], Face.around(x.landmarks)) for i, x in bare.items()]
         chips = []
-        for index in chosen[first : first + BATCH]:
-            face, rng = faces[index], np.random.default_rng(index)
-            masked = draw_mask(face.pixels, face.landmarks, rng).pixels if face.masked is None else face.masked
-            # Landmarks under a mask are a guess.
-            guessed = face.landmarks + rng.normal(0, 0.01 * np.ptp(face.landmarks[:, 1]), (68, 2))
-            chips += [recognizer.chip(face.pixels, face.landmarks), recognizer.chip(masked, guessed)]
+        # Landmarks under a mask are the segmenter's guess, as they are when the EUM is used.
+        for face, (pixels, _), guess in zip(bare.values(), masked, analyser.read(masked), strict=True):
+            chips += [recognizer.chip(face.pixels, face.landmarks), recognizer.chip(pixels, guess.landmarks)]
         parts.append(recognizer(chips))
     embeddings = np.vstack(parts)
     return Triplets(embeddings[::2], embeddings[1::2], faces.people[chosen])
 
 
 def examples(data: Mapping[str, Any], recognizer: Recognizer, most: int) -> tuple[Triplets, Triplets]:
-    training, validation = load_faces(size=256, **data)
+    training, validation = load_faces(size=CACHED_SIZE, **data)
     return embed_faces(training, recognizer, most), embed_faces(validation, recognizer, most)
 
 
 def network(recognizer: Recognizer) -> EUM:
-    return EUM(recognizer([np.zeros((recognizer.size, recognizer.size, 3), np.uint8)]).shape[1], recognizer.name)
+    return EUM(recognizer.width, recognizer.name)
 
 
 def self_restrained_triplet(anchor: Tensor, positive: Tensor, negative: Tensor, margin: float) -> Tensor:

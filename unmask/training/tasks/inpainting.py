@@ -54,7 +54,7 @@ class Inpainting(Task):
         if missing := [name for name in self.losses if name not in weights]:
             raise UnmaskError(f"the loss {missing[0]} has no weight; pass +task.weights.{missing[0]}=1")
         self.weights, self.window, self.variety, self.bend = dict(weights), window, variety, bend
-        if used := {str(loss.recognizer_name) for loss in self.losses.values() if hasattr(loss, "recognizer_name")}:
+        if used := {name for loss in self.losses.values() for name in getattr(loss, "recognizer_names", ())}:
             self.model.config["trained_against"] = sorted({*self.model.config["trained_against"], *used})
 
     def discriminators(self) -> list[nn.Module]:

@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - ltm
+  - smoke/recognition
+
+teacher: dlib

@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - maskinv
+  - smoke/recognition
+
+teacher: dlib

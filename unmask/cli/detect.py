@@ -5,11 +5,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+import yaml
 from omegaconf import DictConfig
 
 from unmask.annotations import LabelledPhoto, held_out, read_labels
 from unmask.cli.building import build_analyser, folder_options
 from unmask.errors import UnmaskError
+from unmask.io.files import CONFIG_DIR
 from unmask.io.results import RESULTS, Record, read_records
 from unmask.io.video import is_video
 from unmask.jobs.detect import count_faces, detect_folder, detect_video
@@ -81,9 +83,12 @@ def _run_labelled(cfg: DictConfig) -> int:
 
 
 def _detector_name(cfg: DictConfig) -> str:
-    """Its class and settings, as in "detector.Detector (threshold=0.5, weights=default)"."""
-    settings = [f"{key!s}={'default' if x is None else x}" for key, x in cfg.detector.items() if key != "_target_"]
-    return f"{cfg.detector._target_.removeprefix('unmask.faces.')} ({', '.join(settings)})"
+    """As in "own (threshold=0.5, smallest_face=12)"; one from outside the project goes by its class."""
+    given = {str(key): value for key, value in cfg.detector.items() if value is not None}
+    ours = {path.stem: yaml.safe_load(path.read_bytes()) for path in (CONFIG_DIR / "detector").glob("*.yaml")}
+    names = [name for name, x in ours.items() if all(x.get(key) == given.get(key) for key in ("_target_", "kind"))]
+    target = given.pop("_target_")
+    return f"{names[0] if names else target} ({', '.join(f'{key}={value}' for key, value in given.items())})"
 
 
 def _examples(photos: list[LabelledPhoto], records: dict[str, Record], output: Path) -> list[tuple[str, Path]]:

@@ -16,6 +16,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from unmask.evaluation.statistics import Estimate
 
@@ -78,6 +79,16 @@ def scatter(
         axes.margins(0.1)
         axes.grid(alpha=0.25)
         return _svg(figure, handles, points)
+
+
+def curves(lines: Mapping[str, tuple[ArrayLike, ArrayLike]], x_label: str, y_label: str) -> bytes:
+    """A line for each name, with rates up the side."""
+    with _figure(3.7) as figure:
+        axes, handles = figure.add_subplot(xlabel=x_label, ylabel=y_label, ylim=(0, 1.02)), []
+        for (x, y), colour, dashes in zip(lines.values(), cycle(_COLOURS), cycle(("-", "--", "-.", ":", "-"))):
+            handles += axes.plot(x, y, dashes, color=colour)
+        axes.grid(alpha=0.25)
+        return _svg(figure, handles, lines)
 
 
 def intervals(

@@ -215,6 +215,7 @@ def test_folders_of_one_name_are_told_apart():
         (["pred=[near,far]", "pred_masks=masks"], "one for each"),
         (["pred={a:near}", "pred_masks={b:masks}"], "rows of pred= are a"),
         (["pred={a:near,a:far}"], "name of its own"),
+        (["pred=ours:near", "pred=theirs:far"], "put quotes round"),
         (["pred={near}"], "name of its own"),
         (["pred={flat fill:near}"], "another name"),
         (["pred=near", "crop=hole"], "needs masks="),

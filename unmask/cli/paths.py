@@ -33,6 +33,8 @@ def read_path_values(key: str, text: str, multirun: bool) -> list[PathValue]:
         return [_literal(text)]
     if key in _ROWS and text.startswith("{") and text.endswith("}"):
         return [_mapping(key, text[1:-1])]
+    if key in _ROWS and not text.startswith("[") and _exists(text.partition(":")[2]) and len(text.split(":")[0]) > 1:
+        raise UnmaskError(f"a shell takes the braces off {key}={{name:folder,...}}; put quotes round all of it")
     takes_one = re.fullmatch(_ONE_PATH, key) is not None
     bracketed = text.startswith("[") and text.endswith("]")
     if multirun and bracketed and not takes_one:

@@ -34,7 +34,8 @@ def estimate(scores: Sequence[Score], median: bool = False) -> Estimate:
     """The mean, or the median, of the finite scores."""
     values = np.array([score for score in scores if _reason(score) is None], dtype=np.float64)
     undefined = dict(Counter(reason for score in scores if (reason := _reason(score))))
-    return replace(resample([values], np.median if median else np.mean), undefined=undefined)
+    statistic: Any = np.median if median else np.mean
+    return replace(resample([values], statistic), undefined=undefined)
 
 
 def resample(samples: Sequence[np.ndarray], statistic: Callable[..., Any]) -> Estimate:

@@ -105,7 +105,7 @@ def _surgical(fabric: Fabric, rng: np.random.Generator) -> None:
         fabric.paint(np.clip(0.08 + hem + rng.uniform(0, 0.3) * single + 0.1 * sheet.noise(rng, 7, 6), 0, 1), WHITE)
     is_taped = rng.random() < 0.6 and is_pale
     _add_binding(fabric, rng.uniform(0.02, 0.04), rng.uniform(0.07, 0.1), WHITE if is_taped else None)
-    add_stitches(relief, sheet, [0.018, 0.095, 0.115, 0.95], [0.93, 0.965], rng.uniform(0.1, 0.28))
+    add_stitches(relief, sheet, [0.018, 0.095, 0.115, 0.95], [0.93, 0.965], rng.uniform(0.14, 0.36))
     _add_nose_strip(fabric, 0.058, rng.uniform(0.45, 0.6), None)
 
 
@@ -137,7 +137,7 @@ def _fold(fabric: Fabric, rng: np.random.Generator) -> None:
         print_label(fabric.dyed, 0.41 + 0.19 * side, rng)
         _gather(fabric)
     add_centre_seam(relief, sheet, rng.uniform(0.35, 0.55), rng)
-    add_creases(relief, sheet, 14, rng.uniform(0.25, 0.55), 0.003, rng)
+    add_creases(relief, sheet, 9, rng.uniform(0.2, 0.5), 0.003, rng)
     # Welded ribs stiffen each panel, and the layers puff up between them.
     along = np.clip(12 * (0.78 - np.abs(sheet.u)), 0, 1) * np.clip(14 * (np.abs(sheet.u) - 0.07), 0, 1)
     ribs = sum(np.exp(-45 * np.abs(sheet.v - v)) for v in (rng.uniform(0.24, 0.33), rng.uniform(0.7, 0.8))) * along
@@ -151,12 +151,13 @@ def _fold(fabric: Fabric, rng: np.random.Generator) -> None:
 
 def _cloth(fabric: Fabric, rng: np.random.Generator) -> None:
     sheet, relief = fabric.sheet, fabric.relief
+    fabric.nose = 0.7
     if rng.random() < 0.3:
         add_pleats(relief, sheet, 0.012, rng)
     else:
         add_centre_seam(relief, sheet, rng.uniform(0.1, 0.3), rng)
     add_creases(relief, sheet, 16, rng.uniform(0.6, 1.2), 0.008, rng)
-    add_drape(relief, sheet, rng.uniform(0.08, 0.4), rng)
+    add_drape(relief, sheet, 0.05 + 0.4 * rng.random() ** 2, rng)
     _add_binding(fabric, 0.03, 0.07, BLACK if rng.random() < 0.1 else None)
     relief.down += 0.6 * (sheet.line(sheet.v - 0.028, 0.014) - sheet.line(sheet.v, 0.018))
 

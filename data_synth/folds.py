@@ -73,7 +73,7 @@ def add_creases(
     start, end = (np.choose(kind, ends) for ends in zip(gathered, from_nose, stray, strict=True))
     across = 1j * (end - start) / np.abs(end - start)
     bend = start + (end - start) * rng.uniform(0.25, 0.75, count) + across * rng.normal(0, 0.012, count)
-    widths = 0.012 * 10 ** rng.random((2, count))
+    widths = 0.012 + 0.15 * np.abs(end - start) * rng.random((2, count)) ** 2
     tilts = rng.choice([-1, 1], count) * rng.uniform(0.4, 1, count) * across * (0.012 / widths) ** 0.3 * [[1], [-1]]
     corners = np.stack(np.broadcast_arrays(start, bend, end, bend + across * widths * [[1], [-1]]), -1)
 

@@ -45,7 +45,7 @@ class Loop:
 def ear_loop(half: Curve, jaw: Curve, outward: int, facing: float, strap: Strap) -> Loop:
     """For one half of the mesh, whose columns run outward, and `jaw` from that side's ear to the chin."""
     near = max(math.sin(facing), 0)
-    shown = ramp(facing, -0.42, -0.12)  # the far loop goes behind the cheek
+    shown = ramp(facing, -0.26, -0.1)  # the far loop goes behind the cheek
 
     def out(x: float, y: float) -> complex:
         return complex(outward * x, y)
@@ -54,8 +54,8 @@ def ear_loop(half: Curve, jaw: Curve, outward: int, facing: float, strap: Strap)
     over = [root, root + out(0.01 + 0.025 * near, -0.025), root + out(0.02 + 0.055 * near, -0.018)]
     under = [lobe, lobe + out(0.005 + 0.05 * near, -0.02), lobe + out(0.005 + 0.08 * near, -0.055)]
     widths = shown * (strap.width * _TAPER + strap.flare * np.exp(-6 * _ALONG))
-    bands = []
-    for corner, inner, hook in ((half[1, -1], half[1, -2], over), (half[-2, -1], half[-2, -2], under)):
+    bands, row = [], 3 if strap.flare else 1
+    for corner, inner, hook in ((*half[row, :-3:-1], over), (*half[-1 - row, :-3:-1], under)):
         start = corner + 0.6 * (inner - corner)
         # The cheek is round, so a taut cord bows outward over it.
         middle = (corner + hook[0]) / 2 + out(0.06 * abs(corner - hook[0]) ** 2 * (1 - near) + 0.003, strap.slack)
@@ -67,11 +67,11 @@ def ear_loop(half: Curve, jaw: Curve, outward: int, facing: float, strap: Strap)
 def paint_loops(
     layer: np.ndarray, canvas: Canvas, loops: list[Loop], colour: np.ndarray, photo: np.ndarray, light: Lighting
 ) -> None:
-    """Onto the mask's premultiplied RGBA layer. Where hair covers the ear, a loop goes in under the hair."""
-    coverage = canvas.fill([band for loop in loops for band in loop.bands]).ravel()
+    """Behind the mask, on its premultiplied RGBA layer. Where hair covers the ear, a loop goes in under the hair."""
+    coverage = canvas.fill([band for loop in loops for band in loop.bands])
     at, flat = np.flatnonzero(coverage), layer.reshape(-1, 4)
     photo = cv2.GaussianBlur(photo, (5, 5), 0.3 + 0.008 * canvas.unit)
-    beneath, on_mask = photo.reshape(-1, 3)[at], flat[at, 3] / 255
+    beneath = photo.reshape(-1, 3)[at]
 
     left, right = ears = np.array([loop.ear for loop in loops])
     spots = to_points(canvas.place(ears[:, None] + _EAR.ravel())).astype(np.float32)
@@ -82,10 +82,11 @@ def paint_loops(
     from_ear = np.minimum(x - left.real, right.real - x)
     ear_shows = np.where(x < (left + right).real / 2, left_shows, right_shows)
     on_cheek = np.clip(0.6 * skin_logit(beneath, light) + 1.4, 0, 1) * np.clip(20 * from_ear + 0.1, 0, 1)
-    opacity = coverage[at] / 255 * np.maximum(np.maximum(ear_shows, on_cheek), on_mask)
-    opacity *= 1 - on_mask * (1 if loops[0].flared else 0.4)
+    opacity = coverage.ravel()[at] / 255 * np.maximum(ear_shows, on_cheek) * (1 - flat[at, 3] / 255)
 
     # A loop has the light of the skin that it lies on.
     lit = 0.3 + 0.66 * np.clip(beneath.mean(1) / light.skin.mean(), 0.3, 1.05) ** 0.7
+    lit *= np.clip(0.82 + from_ear, 0.75, 1)  # it turns from the light toward the ear
+    lit *= 0.7 + cv2.GaussianBlur(coverage, (0, 0), 0.004 * canvas.unit + 0.1).ravel()[at] * (0.4 / 255)  # and is round
     paint = np.column_stack([lit[:, None] * (colour * light.gain) + light.black, np.full(len(at), 255)])
-    flat[at] = np.clip(flat[at] + opacity[:, None] * (paint - flat[at]) + 0.5, 0, 255)
+    flat[at] = np.clip(flat[at] + opacity[:, None] * paint + 0.5, 0, 255)

@@ -34,6 +34,8 @@ def shade(fabric: Fabric, yaw: float, over_nose: bool, light: Lighting, rng: np.
     radiance = directness * facing + (1 - directness) * (0.78 - 0.1 * y + 0.2 * z)
     # What darkens the edges of the face, such as hair or the fall-off of a flash, darkens the mask's.
     radiance *= 1.2 * np.interp(u, (-1, -0.3, 0.3, 1), (light.rim[0], 1, 1, light.rim[1])).astype(np.float32)
+    # The edges curl under.
+    radiance *= (1 - 0.3 * np.exp(-90 * v) - 0.35 * np.exp(35 * (v - 1))) * (1 - 0.3 * np.exp(40 * (np.abs(u) - 1)))
     brightness = np.sqrt(radiance) * relief.shade  # the root is near enough to a photo's gamma
 
     # Light that has bounced in a fold is dyed twice, and some comes off the skin, so shade is richer and warmer.

@@ -42,7 +42,9 @@ class Cut:
 
 
 CUTS = {
-    "surgical": Cut((0.97, 1.03), (1.0, 1.8), (3.6, 4.3), (0.03, 0.13), (0.03, 0.07), (0, 0.03), (0.9, 1.2), gape=0.06),
+    "surgical": Cut(
+        (0.97, 1.03), (1.0, 1.8), (3.6, 4.3), (0.03, 0.13), (0.03, 0.07), (0, 0.03), (0.9, 1.2), gape=0.075
+    ),
     "cup": Cut((0.84, 0.94), (2.3, 2.8), (4.3, 4.8), (0.02, 0.08), (0.13, 0.19), (-0.03, 0), (1.0, 1.3), 0.002, 0.6),
     "fold": Cut((0.94, 1.03), (1.8, 2.4), (3.7, 4.3), (0.06, 0.16), (0.12, 0.2), (0, 0.04), (0.7, 1.1), 0.004, 0.08),
     "cloth": Cut((0.98, 1.03), (1.2, 2.0), (3.3, 4.2), (0.02, 0.11), (0.04, 0.1), (0, 0.045), (0.9, 1.15), 0.006, 0.25),
@@ -96,7 +98,7 @@ def centre_line(face: Curve, wear: str, yaw: float, height: float, bulge: float,
     ahead = math.copysign(profile_weight(yaw), yaw)
     chin, bottom = face[CHIN] + 0.13 * turn + 0.04 * ahead - 0.04j, face[CHIN] - 0.04 * ahead + 1j * drop
     if wear == "proper":
-        top = along(face[27:31], 1.6 - height) + 0.03 * turn + 0.025 * ahead
+        top = along(face[27:31], 1.7 - height) + 0.03 * turn + 0.025 * ahead
         tip = face[NOSE_TIP] + (0.03 + 0.4 * bulge) * turn + 0.075 * ahead + 0.03j
     else:
         between = (
@@ -145,7 +147,7 @@ def fit_shape(points: Points, style: str, wear: str, rng: np.random.Generator) -
             side = np.array([side[0], side[2], side[4] + 0.03 * outward, (side[4] + hem) / 2 + 0.02j, hem])
             under = between(hem, ridge[-1], 5) + np.array([0, 0.04j, 0.06j, 0.04j, 0])
         side[0] += far * complex(-0.05 * outward, 0.015)
-        side += outward * cut.gape * rng.random() * (1 - far) * steps(5) ** 2
+        side += outward * cut.gape * rng.uniform(0.2, 1) * (1 - far) * steps(5) ** 2
         side = smooth_line(side, None, ROWS, 0.08)
         side = _beyond(ridge, side, outward, far, ramp(-facing, 0.9, 1.35))
         under[0] = side[-1]

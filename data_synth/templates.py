@@ -25,6 +25,7 @@ class CutOut:
     levels: list[np.ndarray]  # premultiplied uint8 RGBA, each half the size of the last
     points: Curve  # a to f: the left, middle and right of the top, and then of the bottom
     brightness: float  # of its fabric
+    with_straps: bool  # MaskTheFace's side points lie on the straps; those that are found lie on the mask's own edge
 
     @classmethod
     def of(cls, picture: np.ndarray, points: Points | None = None) -> CutOut:
@@ -38,7 +39,9 @@ class CutOut:
         while max(levels[-1].shape) > 32:
             levels.append(cv2.pyrDown(levels[-1]))
         brightness = float(np.median(cv2.cvtColor(cropped, cv2.COLOR_RGBA2GRAY)[solid > 0]))
-        return cls([np.pad(x, ((_BORDER,) * 2, (_BORDER,) * 2, (0, 0))) for x in levels], six, brightness)
+        return cls(
+            [np.pad(x, ((_BORDER,) * 2, (_BORDER,) * 2, (0, 0))) for x in levels], six, brightness, points is not None
+        )
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ def _mesh(points: Curve, bend: Curve | float = 0) -> Curve:
     return middle[:, None] + np.hstack([left[:, :0:-1], right])
 
 
-def _fit(face: Curve, wear: str, yaw: float, rng: np.random.Generator) -> Curve:
+def _fit(face: Curve, wear: str, yaw: float, with_straps: bool, rng: np.random.Generator) -> Curve:
     """MaskTheFace's places: halfway down the nose, the chin, and the jaw beside the nose's tip and the lower lip."""
     drop = rng.uniform(0.02, 0.06) + 0.035 * SLIP[wear]
     ridge = smooth_line(centre_line(face, wear, yaw, rng.uniform(0, 0.6), 0.04, drop), RIDGE_KNOTS, 21, 0.05)
@@ -85,11 +88,12 @@ def _fit(face: Curve, wear: str, yaw: float, rng: np.random.Generator) -> Curve:
     sides = []
     for outward in (-1, 1):
         jaw, facing = jaw_from_ear(face, outward), -outward * yaw
+        fraction = 1.03 - (0 if with_straps else 0.28 * ramp(facing, 0.1, 0.9))  # the near cheek shows
         for level, index in zip(SIDE_LEVELS, (1.9, 4.2), strict=True):
             start = top + level * (bottom - top)
             reach = along(jaw, index + SLIP[wear] * (1.2 - level)) - start
-            # The near cheek shows, and the far half must end outside the nose.
-            width = max(outward * reach.real * (1.03 - 0.25 * ramp(facing, 0.5, 1.2)), (outward * bend).max() + 0.03)
+            # The far half must end outside the nose.
+            width = max(outward * reach.real * fraction, (outward * bend).max() + 0.03)
             sides.append(start + complex(outward * width, reach.imag * (1 - ramp(-facing, 0.5, 1.2))))
     a, d, c, f = sides
     return _mesh(np.array([a, top, c, d, bottom, f]), bend)
@@ -109,7 +113,8 @@ def draw_template(
     points, turn = transform(landmarks, to_units), head_turn(landmarks)
     face, yaw = to_complex(points), true_yaw(points)
     side = "front" if abs(turn) < SIDE_VIEW_TURN else "left" if turn < 0 else "right"
-    cut_out, mesh = template.views.get(side, template.views["front"]), _fit(face, wear, yaw, rng)
+    cut_out = template.views.get(side, template.views["front"])
+    mesh = _fit(face, wear, yaw, cut_out.with_straps and side != "front" and side in template.views, rng)
     canvas = Canvas.around(mesh.ravel(), to_units, pixels.shape)
 
     excess = abs(cut_out.points[4] - cut_out.points[1]) / canvas.unit

@@ -18,6 +18,7 @@ from unmask.jobs.train import build_trainer
 from unmask.networks.baselines import Lama
 
 NAMES = ["context-encoder", "glcic", "gfc", "pconv", "gated", "edgeconnect", "rmnet", "mrgan", "lama"]
+STEPS = 16
 
 
 def recipe(name, *settings):
@@ -32,12 +33,11 @@ def data(face_tree):
 @pytest.fixture(scope="module", params=NAMES)
 def trained(request, data):
     """A trainer after some steps on one batch, that batch, and its scores before them."""
-    steps = 60 if request.param == "gfc" else 16  # it learns the whole frame, through a code, before the hole gains
-    settings = [f"trainer.steps={steps}", "trainer.batch_size=2", "trainer.lr=3e-3", "trainer.precision='no'"]
+    settings = [f"trainer.steps={STEPS}", "trainer.batch_size=2", "trainer.lr=3e-3", "trainer.precision='no'"]
     trainer = build_trainer(recipe(f"{request.param}-smoke", *data, *settings, "task.variety=0"), build)
     batch = default_collate([trainer.training.draw(index, np.random.default_rng(index)) for index in (0, 1)])
     before = scores(trainer, batch)
-    for _ in range(steps):
+    for _ in range(STEPS):
         trainer.step(iter([batch]))
     return trainer, batch, before
 

@@ -1,4 +1,7 @@
-"""After Li et al. 2017: a VGG-style encoder, a fully connected code, and a decoder that unpools where it pooled."""
+"""After Li et al. 2017: a VGG-style encoder, a fully connected code, and a decoder that unpools where it pooled.
+
+Batch norm is added, since without it a short run learns little more than the mean colour.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -20,9 +23,9 @@ class Gfc(Baseline):
         super().__init__(size, width, code=code, trained_against=trained_against)
 
         def stage(factors: Sequence[int]) -> nn.Sequential:
-            return nn.Sequential(*(layer(a * width, b * width, norm=nn.Identity) for a, b in pairwise(factors)))
+            return nn.Sequential(*(layer(a * width, b * width) for a, b in pairwise(factors)))
 
-        self.stem, self.head = layer(3, width, norm=nn.Identity), to_picture(width)
+        self.stem, self.head = layer(3, width), to_picture(width)
         self.encoder, self.decoder = (nn.ModuleList(map(stage, stages)) for stages in (ENCODER, DECODER))
         cells = 8 * width * (size // self.stride) ** 2
         self.code = nn.Sequential(nn.Linear(cells, code), RELU(), nn.Linear(code, cells), RELU())

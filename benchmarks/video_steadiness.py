@@ -11,6 +11,8 @@ memory   the peak of `unmask sample` on that clip, and on it played forwards and
 """
 
 import argparse
+import subprocess
+import sys
 import time
 from collections.abc import Iterable
 from dataclasses import replace
@@ -20,7 +22,6 @@ from statistics import fmean, median
 
 import cv2
 import numpy as np
-from measuring import run_command
 
 from unmask import Unmasker
 from unmask.cli import keep_freed_memory
@@ -108,6 +109,12 @@ def steadiness(unmasker: Unmasker, pairs: Path, output: Path) -> None:
         print(f"| mean, {kind} |", *(f"{x:.2f} |" for x in np.mean(rows, 0)))
 
 
+def peak_memory(*arguments: str) -> float:
+    """By way of a small process, since on Linux a child's peak starts at its parent's."""
+    code = "import sys; sys.path.append(sys.argv[1]); import measuring as m; print(m.run_command(*sys.argv[2:])[1])"
+    return float(subprocess.check_output([sys.executable, "-c", code, str(Path(__file__).parent), *arguments]))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("clips", "output"):
@@ -130,7 +137,7 @@ def main() -> None:
             print(f"{size}, {clock}: {steady:.2f} frames a second, {alone:.2f} as photos, {steady / alone:.1f}x")
     for count in (len(frames), round(60 * args.minutes / frames[0].duration)) if "memory" in parts else ():
         clip = write(args.output / "long.mp4", islice(cycle(frames + frames[::-1]), count), first)
-        _, peak = run_command("sample", f"input={clip}", f"output={args.output / 'long'}", "overwrite=true")
+        peak = peak_memory("sample", f"input={clip}", f"output={args.output / 'long'}", "overwrite=true")
         print(f"{count * frames[0].duration:.0f} s: {peak:.0f} MiB", flush=True)
 
 

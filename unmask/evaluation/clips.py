@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from statistics import fmean, median
 
+import numpy as np
+
 from unmask.conventions import Pixels
 from unmask.errors import UnmaskError
 from unmask.evaluation.catalog import MASKED_INPUT, TRUTH, Score, metric_of
@@ -103,7 +105,7 @@ def score_clip(
                     for key, score in scores.items():
                         values[row][key].append(score)
             scored += 1
-        hole = next((x for x in (case.hole, *case.predicted_holes.values()) if not isinstance(x, str | None)), None)
+        hole = next((x for x in (case.hole, *case.predicted_holes.values()) if isinstance(x, np.ndarray)), None)
         recent.append(case.rows | ({} if case.truth is None else {TRUTH: case.truth}))
         flickers = {row: meters[row](pixels, hole) for row, pixels in recent[-1].items() if with_flicker}
         for row, flicker in flickers.items():

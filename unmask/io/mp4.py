@@ -136,7 +136,7 @@ def _sound(path: Path, index: int, stream: av.AudioStream, zero: float) -> Itera
     with av.open(f"file:{path}") as container:
         track = container.streams[index]
         is_copied = track.codec_context.codec.canonical_name in _SOUND_IN_MP4
-        last, end = -float("inf"), 0
+        last, end = -(2**63), 0
         for packet in _readable(container.demux(track)) if is_copied else _as_flac(container, track, stream):
             if packet.size and packet.time_base:
                 time = end if packet.pts is None else packet.pts - round(zero / packet.time_base)

@@ -45,7 +45,8 @@ def report_clips(
         except UnmaskError as error:
             mine[name] = Problem(name, str(error))
     outcomes = [x for _, x in sorted(item for part in shards.gather(mine) for item in part.items())]
-    results, problems = ([x for x in outcomes if isinstance(x, kind)] for kind in (ClipScores, Problem))
+    results = [x for x in outcomes if isinstance(x, ClipScores)]
+    problems = [x for x in outcomes if isinstance(x, Problem)]
     if not results:
         raise UnmaskError(f"no clip could be scored; the first: {problems[0].reason}")
     report = ClipReport(results, [*clips.unmatched, *problems], missing | slow.missing, crop)

@@ -7,13 +7,14 @@ from data_synth.landmarks import five_points
 from unmask.conventions import to_pixels, to_signed
 from unmask.errors import UnmaskError
 from unmask.io.extras import package_folder
+from unmask.networks.eum import EUM
 from unmask.recognition import classical, recognizers
 from unmask.recognition.bag_of_features import hariri
 from unmask.recognition.interface import align
 from unmask.training.data.worn_holes import WornHoles
 from unmask.training.losses.fill import Fill
 from unmask.training.losses.identity import Identity
-from unmask.training.tasks.eum import self_restrained_triplet
+from unmask.training.tasks.eum import contrastive_loss, self_restrained_triplet
 
 
 def test_dlibs_network_in_pytorch_agrees_with_dlib(faces):
@@ -168,6 +169,12 @@ def test_the_triplet_loss_stops_pushing_once_strangers_are_far_enough():
     near, far = torch.tensor([[0.6, 0.8]]), torch.tensor([[0.6, -0.8]])  # d1 is 0.8; d2 is 0.4 and 3.6
     assert self_restrained_triplet(near, positive, negative, 2) == pytest.approx(0.8 - 0.4 + 2)
     assert self_restrained_triplet(far, positive, negative, 2) == pytest.approx(0.8 - 2 + 2)
+
+
+def test_a_residual_eum_starts_as_no_change_and_the_contrastive_loss_is_a_softmax():
+    faces = torch.eye(4)
+    torch.testing.assert_close(EUM(4, "mine", residual=True)(faces), faces)
+    assert contrastive_loss(faces, faces, 2) == pytest.approx(np.log(1 + 3 * np.exp(-2)), rel=1e-5)
 
 
 def test_robust_pca_recovers_a_low_rank_matrix_from_gross_errors():

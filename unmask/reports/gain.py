@@ -109,7 +109,8 @@ def gain_table(gain: Gain, key: str) -> Table:
             cells += [Cell(f"{100 * found.mean:+z.1f}", interval), cut, Cell(verdict(found))]
         cells += [Cell("")] * (6 - len(cells))
         if has_rivals:
-            cells.append(_percent(row.figures.get("bare_accuracy")))
+            has_own = name == BARE or gain.kinds[name] == RECOGNIZER
+            cells.append(_percent(row.figures.get("bare_accuracy")) if has_own else Cell(""))
         rows.append(cells)
     caption = _counts(protocol, MASKED) + "."
     if BARE in protocol.rows and not np.array_equal(protocol.rows[BARE].pairs, protocol.rows[MASKED].pairs):
@@ -186,7 +187,8 @@ def _plots(gain: Gain, key: str) -> Iterator[Plot]:
         name: (np.array(RANKS), np.array([*map(x.within, RANKS)])) for name, row in rows.items() if (x := row.ranking)
     }
     if cmc:
-        yield Plot(f"{title}: CMC curves", panels(cmc, ("Rank", "Probes identified, %"), False), "Higher is better.")
+        svg = panels(cmc, ("Rank", "Probes identified, %"), False)
+        yield Plot(f"{title}: CMC curves", svg, "Higher is better. Each panel has its own scale.")
     compared = {name: row.comparisons for name, row in rows.items()}
     scores = {name: {"genuine": x.scores[x.genuine], "impostor": x.scores[~x.genuine]} for name, x in compared.items()}
     yield Plot(f"{title}: scores", plots.histograms(scores, colours, "Cosine"), "Less overlap is better.")

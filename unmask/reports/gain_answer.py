@@ -13,7 +13,7 @@ from unmask.reports.document import HOLDS_ZERO, count
 
 WORTH_TELLING = 0.25  # of the masked row's errors: a set that cannot show such a gain has too few people
 _KINDS = {
-    METHOD: ("Methods", "They change the masked photo or its embedding. A + masked row averages the two embeddings."),
+    METHOD: ("Methods", "They change the masked photo or its embedding; NAME + masked averages two embeddings."),
     RECOGNIZER: ("Recognisers", "Each takes the place of the recogniser, for the reference too."),
     CONTROL: ("Controls", "They draw no face and learn nothing, so a method must beat them to be worth its cost."),
 }
@@ -34,7 +34,8 @@ def headline(gain: Gain) -> str:
         caveat = "it was trained against that recogniser" if best in gain.trained_against else "it is another network"
         answer += "." if fair else f", but {caveat}, so that is no fair test."
     else:
-        answer = f"Nothing here is shown to help {gain.recognizer} with masked faces."
+        answer = f"Nothing here is shown to help {gain.recognizer} with masked faces"
+        answer += "." if _is_precise(protocol) else ", but the set has too few people to show a modest gain."
     masks = "the probe wears a mask" if key == MASKED_PROBE else "both photos wear masks"
     bare = f", against {_percent(protocol, BARE)} on bare faces" if BARE in protocol.rows else ""
     return f"{answer} When {masks}, {gain.recognizer} alone has {_percent(protocol, MASKED)} errors{bare}."
@@ -48,7 +49,7 @@ def reasons(gain: Gain) -> list[tuple[str, str]]:
     found = [("Errors", f"These are {error}.")]
     for kind, (title, meaning) in _KINDS.items():
         if names := [name for name in protocol.gains if gain.kinds[name] == kind]:
-            found.append((title, f"{_verdicts(protocol, names)} {meaning}"))
+            found.append((title, f"{meaning} {_verdicts(protocol, names)}"))
     who = "" if people.packed else f" of {count(people.person.max() + 1, 'person', 'people')}"
     return [
         *found,
@@ -81,22 +82,29 @@ def _against_controls(gain: Gain, protocol: Protocol) -> list[tuple[str, str]]:
     return [("Against the controls", f"No method has fewer errors than {_listed(protocol, [control])}.")]
 
 
+def _half_width(protocol: Protocol) -> float:
+    return float(np.median([np.ptp(x.interval) / 2 for x in protocol.gains.values() if x.interval]))
+
+
+def _is_precise(protocol: Protocol) -> bool:
+    return _half_width(protocol) <= WORTH_TELLING * _error(protocol, MASKED)
+
+
 def _precision(protocol: Protocol, packed: bool) -> str:
     people = f"{count(protocol.people, 'person has', 'people have')} a genuine pair"
     people += ", counting as one only those whom the file's pairs join" * packed
-    widths = [np.ptp(x.interval) / 2 for x in protocol.gains.values() if x.interval]
-    if not widths:
+    if protocol.people < MIN_FOR_INTERVAL:
         return f"No. {people}, and a verdict needs {MIN_FOR_INTERVAL}."
-    width, wanted = float(np.median(widths)), WORTH_TELLING * _error(protocol, MASKED)
-    shown = f"{people}, which shows a gain of about {100 * width:.1f} points or more"
+    width, wanted = _half_width(protocol), WORTH_TELLING * _error(protocol, MASKED)
+    shown = f"{people}, so only a gain of over about {100 * width:.1f} points can show"
     if not wanted:
         return f"{people}. A set with harder pairs would have errors to remove."
-    if width <= wanted:
-        return f"Yes, to tell whether a quarter of the errors go: {shown}. {HOLDS_ZERO}"
+    if _is_precise(protocol):
+        return f"Yes, to see a quarter of the errors go. {shown}. {HOLDS_ZERO}"
     needed = protocol.people * (width / wanted) ** 2  # an interval shrinks with the root of the count
     step = 10 ** (int(math.log10(needed)) - 1)
     needed = math.ceil(needed / step) * step
-    return f"No. {shown}; to tell whether a quarter of the errors go would take about {needed:,}. {HOLDS_ZERO}"
+    return f"No. {shown}. To see a quarter of the errors go would take about {needed:,} people. {HOLDS_ZERO}"
 
 
 def _listed(protocol: Protocol, names: Iterable[str]) -> str:

@@ -122,31 +122,36 @@ def curve_panels(
 
     Rates go up the side. With `log`, they go along the bottom too, and both axes are logarithmic down to a mark for 0.
     """
-    with _panels(lines, labels) as (figure, panels):
+    with _panels(lines, labels, shared=log) as (figure, panels):
         for name, axes in panels.items():
             styles = zip(behind.values(), ({"linewidth": 4, "color": "#cccccc"}, {"linestyle": ":"}), strict=False)
             handles = [axes.plot(*line, **{"color": "#444444"} | style)[0] for line, style in styles]
             axes.plot(*lines[name], color=colours[name], linewidth=1.5)
             axes.grid(alpha=0.25)
-        across, up = (np.concatenate(values) for values in zip(*lines.values(), *behind.values(), strict=True))
+            if not log:
+                _zoom(axes, [lines[name], *behind.values()])
         if log:
+            across, up = (np.concatenate(values) for values in zip(*lines.values(), *behind.values(), strict=True))
             _log_rates(axes.xaxis, axes.set_xscale, axes.set_xlim, across)
             _log_rates(axes.yaxis, axes.set_yscale, axes.set_ylim, up)
-        else:
-            span = max(1 - up.min(), 0.05)
-            axes.set(ylim=(1 - 1.06 * span, 1 + 0.06 * span), xticks=[1, *range(5, int(across.max()) + 1, 5)])
-            axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-            axes.yaxis.set_major_formatter(_percent)
         return _svg(figure, handles, behind)
+
+
+def _zoom(axes: Axes, lines: list[Line]) -> None:
+    """From the lowest rate to 100%, so that one bad row does not flatten the other panels."""
+    span = max(0.05, *(1 - rates.min() for _, rates in lines))
+    axes.set(ylim=(1 - 1.06 * span, 1 + 0.06 * span), xticks=[1, *range(5, int(lines[0][0].max()) + 1, 5)])
+    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(_percent)
 
 
 def _log_rates(
     axis: Axis, set_scale: Callable[..., None], set_limits: Callable[..., object], rates: np.ndarray
 ) -> None:
-    decades = max(1, math.ceil(-np.log10(rates[rates > 1e-9].min(initial=1)) - 1e-9))
-    set_scale("symlog", linthresh=10.0**-decades, linscale=0.3 * decades)
-    set_limits(-0.15 * 10.0**-decades, 1.2)
-    axis.set_ticks([0, *10.0 ** np.arange(0, -decades - 1, -1 - decades // 3)])
+    decades = max(1, math.floor(-np.log10(rates[rates > 1e-9].min(initial=1)) + 1e-9))
+    set_scale("symlog", linthresh=10.0**-decades, linscale=0.6 + 0.1 * decades)
+    set_limits(-0.25 * 10.0**-decades, 1.2)
+    axis.set_ticks([0, *10.0 ** np.arange(0, -decades - 1, -1 - decades // 4)])
     axis.set_major_formatter(_percent)
     axis.minorticks_off()
 

@@ -56,8 +56,8 @@ def examples(data: Mapping[str, Any], recognizer: Recognizer, most: int) -> tupl
     return embed_faces(training, recognizer, most), embed_faces(validation, recognizer, most)
 
 
-def network(recognizer: Recognizer) -> EUM:
-    return EUM(recognizer.width, recognizer.name)
+def network(recognizer: Recognizer, residual: bool = False) -> EUM:
+    return EUM(recognizer.width, recognizer.name, residual)
 
 
 def self_restrained_triplet(anchor: Tensor, positive: Tensor, negative: Tensor, margin: float) -> Tensor:
@@ -66,15 +66,24 @@ def self_restrained_triplet(anchor: Tensor, positive: Tensor, negative: Tensor, 
     return F.relu(d1 - torch.where(d2.mean() < d3.mean(), d2, d3.mean()) + margin).mean()
 
 
+def contrastive_loss(anchor: Tensor, positive: Tensor, scale: float) -> Tensor:
+    """Each anchor must pick its positive out of the batch, and the reverse. False matches come from the nearest few."""
+    logits = scale * anchor @ positive.T
+    return -(logits.log_softmax(0) + logits.log_softmax(1)).diagonal().mean() / 2
+
+
 class SelfRestrainedTriplet(Task):
-    def __init__(self, model: EUM, margin: float) -> None:
+    def __init__(self, model: EUM, margin: float, contrastive: float = 0, scale: float = 60) -> None:
+        """`contrastive` weighs a softmax over the batch, whose cosines are multiplied by `scale`."""
         super().__init__()
-        self.model, self.margin = model, margin
+        self.model, self.margin, self.contrastive, self.scale = model, margin, contrastive, scale
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        return {
-            "triplet": self_restrained_triplet(self.model(batch["masked"]), batch["bare"], batch["other"], self.margin)
-        }
+        unmasked = self.model(batch["masked"])
+        terms = {"triplet": self_restrained_triplet(unmasked, batch["bare"], batch["other"], self.margin)}
+        if self.contrastive:
+            terms["contrastive"] = self.contrastive * contrastive_loss(unmasked, batch["bare"], self.scale)
+        return terms
 
     def validate(self, model: nn.Module, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
         """The picture has a row for each of the masked, unmasked and bare embeddings."""
@@ -83,5 +92,7 @@ class SelfRestrainedTriplet(Task):
             "error": (unmasked - bare).square().sum(1).mean(),
             "masked_error": (masked - bare).square().sum(1).mean(),
         }
+        if self.contrastive:  # the squared error alone would choose the model that makes everyone average
+            scores |= {"squared_error": scores["error"], "error": contrastive_loss(unmasked, bare, self.scale)}
         stripes = torch.stack([masked, unmasked, bare], 1) * bare.shape[1] ** 0.5 / 2
         return scores, F.interpolate(stripes[:, None].expand(-1, 3, -1, -1), scale_factor=(16, 3))

@@ -25,6 +25,7 @@ from unmask.inpainters import load_inpainter
 from unmask.io.files import find_images
 from unmask.io.images import read_mask, read_pixels
 from unmask.pipeline import Unmasker
+from unmask.recognition.people import read_people
 from unmask.recognition.protocols import fused
 from unmask.recognition.recognizers import dlib, edgeface
 
@@ -90,10 +91,14 @@ def main():
     parser.add_argument("--edgeface", help="its weights; by default the hub's")
     parser.add_argument("--people", type=int, default=150)
     parser.add_argument("--methods", nargs="*", default=["gan", "identity"])
-    parser.add_argument("--outlines", type=Path, help="of the real masks; photos without one are bare")
+    parser.add_argument("--outlines", type=Path, help="of the real masks, in a set with a label file")
     arguments = parser.parse_args()
     photos, folders = find_images(arguments.root), defaultdict(list)
     outlines = find_images(arguments.outlines) if arguments.outlines else {}
+    if outlines:  # a masked photo with no outline must not pass for a bare reference
+        labelled = read_people(arguments.root)
+        kinds = dict(zip(labelled.names, labelled.mask_types, strict=True))
+        photos = {name: path for name, path in photos.items() if bool(kinds[name]) == (name in outlines)}
     for name, path in photos.items():
         folders[path.parent].append(name)
     people = list(folders.values()) if outlines else [x[:PHOTOS] for x in folders.values() if len(x) >= PHOTOS]

@@ -17,6 +17,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from unmask import cli
+from unmask.cli.mistakes import describe_mistake
 
 BASELINES = ["context-encoder", "glcic", "gfc", "pconv", "gated", "edgeconnect", "rmnet", "mrgan", "lama"]
 RECIPES = [*(f"small/{name}" for name in (*BASELINES, "gumf", "ganmasker")), "gan"]
@@ -59,7 +60,7 @@ def main() -> int:
     parser.add_argument("report", nargs="*", metavar="key=value")
     parser.add_argument("--minutes", type=float, default=15, help="of one core, for each recipe")
     parser.add_argument("--jobs", type=int, default=1, help="recipes trained at once, each on a core")
-    parser.add_argument("--recipes", nargs="+", default=RECIPES)
+    parser.add_argument("--recipes", type=lambda text: text.split(","), default=RECIPES, help="such as gan,small/lama")
     parser.add_argument("--faces", default="hq/train", help="to train on")
     parser.add_argument("--scored", default="hq/val", help="to score on")
     parser.add_argument("--holes", default="hq/val-holes", help="of the scored faces")
@@ -73,8 +74,13 @@ def main() -> int:
     runs = {args.output / "runs" / Path(name).name: [f"experiment={name}", *common] for name in args.recipes}
     if len(runs) < len(args.recipes):
         parser.error("two recipes have one name, and would share a row")
-    for settings in runs.values():
-        cache_faces(settings)
+    try:
+        for settings in runs.values():
+            cache_faces(settings)
+    except Exception as error:
+        if mistake := describe_mistake(error, "train"):
+            parser.error(mistake)
+        raise
     (args.output / "runs").mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(args.jobs) as pool:
         if not all(list(pool.map(train, runs, runs.values()))):

@@ -11,6 +11,7 @@ import numpy as np
 from data_synth.landmarks import Points, five_points, transform
 from unmask.conventions import Pixels
 from unmask.devices import Runtime
+from unmask.faces.any_roll import find_turned, first_views
 from unmask.faces.detector import Detector
 from unmask.faces.face import LABELS, WITHOUT_MASK, Face, FaceFinder, main_face
 from unmask.faces.frame import Frame
@@ -55,6 +56,9 @@ class FaceAnalysis:
         """With these landmarks, if the detector's had the face the wrong way up."""
         is_wrong = self.is_upright and _roll_from(Frame.of_detection(face), self.landmarks) > np.pi / 4
         return replace(face, points=five_points(self.landmarks)) if is_wrong else face
+
+
+type Survey = list[tuple[Face, FaceAnalysis | None]]
 
 
 def _roll_from(frame: Frame, landmarks: Points) -> float:
@@ -128,10 +132,34 @@ class FaceAnalyser:
         analyses = iter(self.read([(x, face) for x, face in zip(photos, mains, strict=True) if face]))
         return [(face, next(analyses)) if face else None for face in mains]
 
-    def survey(self, photos: list[Pixels], smallest: float) -> list[list[tuple[Face, FaceAnalysis | None]]]:
-        """Each photo's faces with their analyses; None for a face under `smallest` pixels."""
-        found = self.find(photos)
+    def survey(self, photos: list[Pixels], smallest: float) -> list[Survey]:
+        """Each photo's faces with their analyses; None for a face under `smallest` pixels.
+
+        A photo in which nobody stands upright may have lost its EXIF tag, so its other quarter turns are searched too.
+        """
+        surveys = self._survey(photos, self.find(photos), smallest)
+        doubtful = [index for index, survey in enumerate(surveys) if not any(map(_stands, survey))]
+        if doubtful and self.segmenter.roll:  # without that head, nothing would tell a true find from a false one
+            again = [photos[index] for index in doubtful]
+            turned = self._survey(again, find_turned(self.find, again, (1, 2, 3)), smallest)
+            for index, extra in zip(doubtful, turned, strict=True):
+                surveys[index] = _joined(surveys[index], extra)
+        return surveys
+
+    def _survey(self, photos: list[Pixels], found: list[list[Face]], smallest: float) -> list[Survey]:
         large = [(x, face) for x, faces in zip(photos, found, strict=True) for face in faces if face.size >= smallest]
         analyses = iter(self.read(large))
         read = [[(face, next(analyses) if face.size >= smallest else None) for face in faces] for faces in found]
         return [[(x.righted(face) if x else face, x) for face, x in survey] for survey in read]
+
+
+def _stands(entry: tuple[Face, FaceAnalysis | None]) -> bool:
+    _, analysis = entry
+    return analysis is not None and analysis.is_upright and abs(analysis.frame.angle) < np.pi / 4
+
+
+def _joined(first: Survey, turned: Survey) -> Survey:
+    """One view of each face, those that the segmenter is sure of first. A turned view counts only if it is sure."""
+    sure: Survey = [(face, x) for face, x in first + turned if x and x.is_upright]
+    views = sorted(sure, key=lambda entry: -entry[0].score) + [(f, x) for f, x in first if not (x and x.is_upright)]
+    return [views[index] for index in first_views([face for face, _ in views])]

@@ -55,7 +55,8 @@ def ear_loop(half: Curve, jaw: Curve, outward: int, facing: float, strap: Strap)
     under = [lobe, lobe + out(0.005 + 0.05 * near, -0.02), lobe + out(0.005 + 0.08 * near, -0.055)]
     widths = shown * (strap.width * _TAPER + strap.flare * np.exp(-6 * _ALONG))
     bands, row = [], 3 if strap.flare else 1
-    for corner, inner, hook in ((*half[row, :-3:-1], over), (*half[-1 - row, :-3:-1], under)):
+    for edge, hook in ((half[row], over), (half[-1 - row], under)):
+        inner, corner = edge[-2:]
         start = corner + 0.6 * (inner - corner)
         # The cheek is round, so a taut cord bows outward over it.
         middle = (corner + hook[0]) / 2 + out(0.06 * abs(corner - hook[0]) ** 2 * (1 - near) + 0.003, strap.slack)

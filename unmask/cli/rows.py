@@ -35,7 +35,7 @@ def method_rows(cfg: DictConfig) -> dict[str, Row]:
 
     def row(method: str, *settings: str, run: Path | None = None) -> Row:
         config = compose_config("sample", [f"method={method}", f"device='{cfg.device}'", *settings], config_dir)
-        return Row(config, run, run and training_minutes(run))
+        return Row(config, run, training_minutes(run) if run else None)
 
     rows = {}
     for label, text in entries:

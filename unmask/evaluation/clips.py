@@ -116,8 +116,8 @@ def score_clip(
             worst, strip_end = max(first, worst), number
     if not scored:
         raise UnmaskError("its mask is empty in every frame")
-    scores = {row: {key: _over_frames(key, x) for key, x in keys.items()} for row, keys in values.items()}
-    return ClipScores(name, number + 1, scores, strips, strip_end)
+    means = {row: {key: _over_frames(key, x) for key, x in keys.items()} for row, keys in values.items()}
+    return ClipScores(name, number + 1, means, strips, strip_end)
 
 
 def _over_frames(key: str, scores: list[Score]) -> Score:

@@ -22,6 +22,8 @@ MISFRAMED = 0.12  # the fraction by which a box may fall short of the face
 MISTURNED = 0.35  # radians between a frame and the landmarks found in it
 REREADS = 3  # enough for a quarter turn, then the rest of the roll, then the size
 SURE_UPRIGHT = 0.7
+SURE_SCORE = 0.8  # upside down, a mask passes for a forehead, but the detector's score then stays under this
+TURNED_MARGIN = 0.1  # by which a turned view must beat an upright one, as most photos are upright
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,11 @@ class FaceAnalysis:
     def is_upright(self) -> bool:
         """Whether `frame` surely holds an upright face. If not, nothing else here can be trusted."""
         return self.roll_probabilities[0] > SURE_UPRIGHT and _roll_from(self.frame, self.landmarks) < 2 * MISTURNED
+
+    @property
+    def stands(self) -> bool:
+        """Whether the face is also about upright in the photo."""
+        return self.is_upright and abs(self.frame.angle) < np.pi / 4
 
     @property
     def bare_probability(self) -> float:
@@ -135,15 +142,17 @@ class FaceAnalyser:
     def survey(self, photos: list[Pixels], smallest: float) -> list[Survey]:
         """Each photo's faces with their analyses; None for a face under `smallest` pixels.
 
-        A photo in which nobody stands upright may have lost its EXIF tag, so its other quarter turns are searched too.
+        A photo in which nobody surely stands upright may have lost its EXIF tag, so it is searched turned too.
         """
         surveys = self._survey(photos, self.find(photos), smallest)
-        doubtful = [index for index, survey in enumerate(surveys) if not any(map(_stands, survey))]
-        if doubtful and self.segmenter.roll:  # without that head, nothing would tell a true find from a false one
-            again = [photos[index] for index in doubtful]
-            turned = self._survey(again, find_turned(self.find, again, (1, 2, 3)), smallest)
-            for index, extra in zip(doubtful, turned, strict=True):
-                surveys[index] = _joined(surveys[index], extra)
+        if not self.segmenter.roll:  # nothing would tell a true find from a false one
+            return surveys
+        for index, pixels in enumerate(photos):
+            best = max((face.score for face, x in surveys[index] if x and x.stands), default=0)
+            if best < SURE_SCORE:
+                (found,) = find_turned(self.find, [pixels], (2,) if best else (1, 2, 3))
+                (turned,) = self._survey([pixels], [[x for x in found if x.score > best + TURNED_MARGIN]], smallest)
+                surveys[index] = _joined(surveys[index], turned)
         return surveys
 
     def _survey(self, photos: list[Pixels], found: list[list[Face]], smallest: float) -> list[Survey]:
@@ -153,13 +162,10 @@ class FaceAnalyser:
         return [[(x.righted(face) if x else face, x) for face, x in survey] for survey in read]
 
 
-def _stands(entry: tuple[Face, FaceAnalysis | None]) -> bool:
-    _, analysis = entry
-    return analysis is not None and analysis.is_upright and abs(analysis.frame.angle) < np.pi / 4
-
-
 def _joined(first: Survey, turned: Survey) -> Survey:
     """One view of each face, those that the segmenter is sure of first. A turned view counts only if it is sure."""
+    if not any(x and x.is_upright for _, x in turned):
+        return first
     sure: Survey = [(face, x) for face, x in first + turned if x and x.is_upright]
     views = sorted(sure, key=lambda entry: -entry[0].score) + [(f, x) for f, x in first if not (x and x.is_upright)]
     return [views[index] for index in first_views([face for face, _ in views])]

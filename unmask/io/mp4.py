@@ -124,7 +124,7 @@ def _add_sound(output: av.container.OutputContainer, track: av.AudioStream) -> a
         stream = output.add_stream_from_template(track, opaque=True)
     else:
         layout = f"{codec.channels}c" if "channels" in codec.layout.name else codec.layout.name  # WAV names none
-        depth = "s16" if codec.format.bits <= 16 else "s32"
+        depth = "s16" if codec.format and codec.format.bits <= 16 else "s32"
         stream = output.add_stream("flac", codec.sample_rate, layout=layout, format=depth)
     stream.metadata.clear()
     stream.metadata["language"] = track.language or "und"
@@ -135,6 +135,7 @@ def _sound(path: Path, index: int, stream: av.AudioStream, zero: float) -> Itera
     """One track's packets, as far as they can be read, with times from `zero`."""
     with av.open(f"file:{path}") as container:
         track = container.streams[index]
+        assert isinstance(track, av.AudioStream)
         is_copied = track.codec_context.codec.canonical_name in _SOUND_IN_MP4
         last, end = -(2**63), 0
         for packet in _readable(container.demux(track)) if is_copied else _as_flac(container, track, stream):

@@ -40,7 +40,7 @@ def _as_bytes(data: Any = b"", *_: object) -> bytes:
     return data.encode("latin-1") if isinstance(data, str) else memoryview(data).tobytes()
 
 
-_READERS = {
+_READERS: dict[str, Any] = {
     "numpy.ndarray": _Array,
     "numpy.dtype": _Dtype,
     "numpy.core.multiarray._reconstruct": _Array,

@@ -10,6 +10,7 @@ from typing import Any
 
 import av
 import numpy as np
+from av.filter import Graph
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from unmask.conventions import Pixels
@@ -143,7 +144,7 @@ def _progressive(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
     if not (first and first[0].interlaced_frame):
         yield from chain(first, frames)
         return
-    graph, (model,) = av.filter.Graph(), first
+    graph, (model,) = Graph(), first
     source = graph.add_buffer(width=model.width, height=model.height, format=model.format, time_base=model.time_base)
     graph.link_nodes(
         source, graph.add("bwdif", "mode=send_frame:deint=interlaced"), graph.add("buffersink")

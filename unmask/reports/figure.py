@@ -101,7 +101,11 @@ def _draw(rows: list[dict[str, Pixels]]) -> tuple[Figure, float]:
     page.set_axis_off()
     for place, (name, lines) in enumerate(zip(names, labels, strict=True)):
         left, bottom = place * (tile + _GAP), height - head
-        text = {"fontproperties": font, "rotation": 90 * on_end, "multialignment": "left" if on_end else "center"}
+        text: dict[str, Any] = {
+            "fontproperties": font,
+            "rotation": 90 * on_end,
+            "multialignment": "left" if on_end else "center",
+        }
         page.text(left + tile / 2, bottom + _GAP / 2, "\n".join(lines), ha="center", va="bottom", **text)
         for row, tall in zip(rows, heights, strict=True):
             bottom -= tall + _GAP

@@ -22,6 +22,7 @@ from unmask.evaluation.statistics import Estimate
 
 type Line = tuple[np.ndarray, np.ndarray]
 
+_BEHIND: list[dict[str, Any]] = [{"color": "#cccccc", "linewidth": 4}, {"color": "#444444", "linestyle": ":"}]
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "unmask",
@@ -124,8 +125,7 @@ def curve_panels(
     """
     with _panels(lines, labels, shared=log) as (figure, panels):
         for name, axes in panels.items():
-            styles = zip(behind.values(), ({"linewidth": 4, "color": "#cccccc"}, {"linestyle": ":"}), strict=False)
-            handles = [axes.plot(*line, **{"color": "#444444"} | style)[0] for line, style in styles]
+            handles = [axes.plot(*line, **style)[0] for line, style in zip(behind.values(), _BEHIND, strict=False)]
             axes.plot(*lines[name], color=colours[name], linewidth=1.5)
             axes.grid(alpha=0.25)
             if not log:

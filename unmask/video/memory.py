@@ -40,7 +40,7 @@ class Memory:
         generator, is_large = inpainter.generator, images.shape[-1] != inpainter.size
         known, gaps = halve(images, holes) if is_large else (images, holes)
         known = torch.where(gaps > 0.5, 0, known)
-        expression = self.arrays.get("expression", inpainter.expression)
+        expression = int(self.arrays["expression"]) if "expression" in self.arrays else inpainter.expression
         chosen = None if expression is None else torch.tensor([int(expression)], device=images.device)
         with inpainter.runtime.inference():
             structure = self._recall(generator.structure(known, gaps, None, chosen), view)

@@ -189,7 +189,7 @@ class Tracker:
         for track, analysis in zip(tracks, analyses, strict=True):
             sighting = moment.sightings[track]
             if sighting.coasted:
-                sighting.analysis = sighting.trace and sighting.trace.find(moment.pixels, analysis)
+                sighting.analysis = sighting.trace.find(moment.pixels, analysis) if sighting.trace else None
                 sighting.blind *= not (sighting.analysis and has_outline(sighting.analysis))
                 continue
             sighting.analysis, sighting.face = analysis, analysis.righted(sighting.face)

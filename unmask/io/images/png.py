@@ -59,8 +59,9 @@ def encode_png(picture: Photo | Pixels | Mask, generated: bool = False) -> bytes
     packed, file = deflate.zlib_compress(_filtered(planes).data, 1), io.BytesIO()
     pixels = [(b"IDAT", packed[at : at + _CHUNK_BYTES]) for at in range(0, len(packed), _CHUNK_BYTES)]
     file.write(_SIGNATURE)
-    for name, content, *_ in [(b"IHDR", header), *metadata.chunks, *pixels, (b"IEND", b"")]:
-        PngImagePlugin.putchunk(file, name, content)
+    tags = [chunk[:2] for chunk in metadata.chunks]
+    for name, content in [(b"IHDR", header), *tags, *pixels, (b"IEND", b"")]:
+        PngImagePlugin.putchunk(file, name, bytes(content))
     return file.getvalue()
 
 

@@ -13,6 +13,7 @@ from unmask import Unmasker
 from unmask.cli import main
 from unmask.devices import Runtime
 from unmask.faces.any_roll import AnyRollDetector, turned_back
+from unmask.faces.detector import Detector
 from unmask.faces.face import WITH_MASK, WITHOUT_MASK, Face
 from unmask.faces.finder import FaceAnalyser
 from unmask.faces.frame import Frame
@@ -36,9 +37,10 @@ def turned(picture, degrees):
     return cv2.warpAffine(picture.view(np.uint8), matrix, (256, 256)), matrix
 
 
+@pytest.mark.parametrize("detector", [Detector, AnyRollDetector])
 @pytest.mark.parametrize("degrees", [0, 60, 90, 180, 270])
-def test_a_turned_mask_comes_off_and_a_turned_bare_face_stays(unmasker, faces, masked, degrees):
-    unmasker = Unmasker(unmasker.inpainter, FaceAnalyser(AnyRollDetector()))
+def test_a_turned_mask_comes_off_and_a_turned_bare_face_stays(unmasker, faces, masked, degrees, detector):
+    unmasker = Unmasker(unmasker.inpainter, FaceAnalyser(detector()))
     for (truth, landmarks), drawn in zip(faces, masked, strict=True):
         pixels, matrix = turned(drawn.pixels, degrees)
         result = unmasker(pixels)
@@ -70,7 +72,7 @@ def test_the_command_finds_one_who_stands_beside_one_who_lies(faces, masked, tmp
 
 
 def with_roll(analyser, roll):
-    """The shipped segmenter has no roll head, so `roll(images)` gives its logits."""
+    """`roll(images)` gives the roll head's logits."""
     analyser.segmenter.register_forward_hook(lambda _, inputs, output: output._replace(roll=roll(inputs[0])))
     return analyser
 
@@ -101,6 +103,39 @@ def test_doubt_is_reported_and_never_painted(unmasker, faces, masked, logits):
     assert not draw_masks(faces[0][0], analyser.survey([faces[0][0]], 20)[0], 0, Wardrobe.of()).mask.any()
 
 
+@pytest.mark.parametrize(
+    ("upright", "upside_down", "is_bare", "winner"),
+    [(0.6, 0.9, False, 0.9), (0.6, 0.68, False, 0.6), (0.6, 0.9, True, 0.6), (0.85, 0.99, False, 0.85)],
+)
+def test_only_a_clearly_better_masked_view_overrules_an_upright_one(
+    faces, masked, upright, upside_down, is_bare, winner
+):
+    face, pixels = Face.around(faces[0][1]), masked[0].pixels
+    other = np.rot90(faces[0][0] if is_bare else pixels, 2)
+    photo = np.hstack([pixels, other])
+
+    def find(photos):  # in either view, the left face is the one that stands
+        return [[replace(face, score=upright if x is photo else upside_down, label=WITH_MASK)] for x in photos]
+
+    (survey,) = FaceAnalyser(find).survey([photo], 20)
+    assert survey[0][0].score == winner
+
+
+def test_a_face_that_is_masked_one_way_up_and_bare_the_other_is_left_alone(unmasker, faces, masked):
+    photo, face = masked[0].pixels, replace(Face.around(faces[0][1]), label=WITH_MASK)
+    turned_face = replace(turned_back(face, photo.shape, 2), score=0.9)
+    looks = iter([replace(face, score=0.6), turned_face])
+    analyser, reads = FaceAnalyser(lambda _: [[next(looks)]]), []
+
+    def bare_from_the_second_read(_, inputs, output):
+        reads.append(None)
+        return output._replace(wear=torch.tensor([[0.0, 9, 0]])) if len(reads) > 1 else output
+
+    analyser.segmenter.register_forward_hook(bare_from_the_second_read)
+    result = Unmasker(unmasker.inpainter, analyser)(photo)
+    assert result.outcomes == ["unsure"] and not result.mask.any()
+
+
 @pytest.mark.parametrize("quarters", range(4))
 def test_a_faces_box_turns_with_it(faces, quarters):
     matrix = cv2.getRotationMatrix2D((0, 0), 90 * quarters, 1)
@@ -127,8 +162,15 @@ def test_a_drawn_mask_covers_a_profiles_nose_mouth_and_chin(shared_data):
         assert solid[rows, columns].all()
 
 
-def test_a_segmenter_that_is_given_the_newer_heads_starts_as_it_was(unmasker, masked, tmp_path):
-    Segmenter(width=16, knows_roll=True, knows_occluders=True).start_from(None).save_pretrained(tmp_path)
-    grown = Unmasker.from_pretrained(method="flat", segmenter_weights=tmp_path)
+def test_a_segmenter_that_is_given_the_newer_heads_starts_as_it_was(masked, tmp_path):
+    shipped = Segmenter.from_pretrained()
+    plain = Segmenter(**shipped.config | {"knows_roll": False, "knows_occluders": False})
+    plain.load_state_dict(shipped.state_dict(), strict=False)
+    plain.save_pretrained(tmp_path / "plain")
+    newer = Segmenter(width=16, knows_roll=True, knows_occluders=True)
+    newer.start_from(tmp_path / "plain").save_pretrained(tmp_path / "grown")
+    before, grown = (
+        Unmasker.from_pretrained(method="flat", segmenter_weights=tmp_path / x) for x in ("plain", "grown")
+    )
     assert grown.analyser.segmenter.roll and grown.analyser.segmenter.front
-    assert np.array_equal(grown(masked[0].pixels).mask, unmasker(masked[0].pixels).mask)
+    assert np.array_equal(grown(masked[0].pixels).mask, before(masked[0].pixels).mask)

@@ -83,7 +83,9 @@ def test_centres_start_at_their_people_and_training_lowers_the_loss(command):  #
         bare = task.model.eval()(task.chips(*examples.bare(range(len(examples)), torch.device("cpu"))))
     assert (cosines(bare, task.people.weight[:, :16])[range(len(bare)), examples.person] > 0.5).all()
     batch = next(trainer.batches())
-    first, *_, last = (sum(trainer.step(iter([batch])).values()) for _ in range(15))
+    # Only two people, since the tree's four have two faces between them.
+    batch = {name: x[(batch["person"] < 2).nonzero()[:, 0].repeat(8)[:8]] for name, x in batch.items()}
+    first, *_, last = (sum(trainer.step(iter([batch])).values()) for _ in range(60))
     assert last < first / 2
 
 

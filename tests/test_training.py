@@ -182,8 +182,7 @@ def test_fine_tuning_starts_from_the_shipped_weights(command):
 
     assert main(command("segmenter", "output=out", "init=shipped", "trainer.lr=1e-9", "trainer.steps=1")) == 0
     tuned, shipped = (dict(Segmenter.from_pretrained(x).named_parameters()) for x in ("out", None))
-    torch.testing.assert_close({name: tuned[name] for name in shipped}, shipped)
-    assert {name.partition(".")[0] for name in tuned.keys() - shipped.keys()} == {"roll", "front"}  # the recipe's own
+    torch.testing.assert_close(tuned, shipped)
 
 
 def test_the_identity_recipe_starts_from_the_shipped_generator():

@@ -22,7 +22,9 @@ MISFRAMED = 0.12  # the fraction by which a box may fall short of the face
 MISTURNED = 0.35  # radians between a frame and the landmarks found in it
 REREADS = 3  # enough for a quarter turn, then the rest of the roll, then the size
 SURE_UPRIGHT = 0.7
+EITHER_WAY_UP = (0.5, 0, 0.5, 0, 0)
 SURE_SCORE = 0.8  # upside down, a mask passes for a forehead, but the detector's score then stays under this
+LEAST_TURNED = 0.65  # the score that a face needs in a turned view, where more of the finds are false
 TURNED_MARGIN = 0.1  # by which a turned view must beat an upright one, as most photos are upright
 
 
@@ -150,9 +152,10 @@ class FaceAnalyser:
         for index, pixels in enumerate(photos):
             best = max((face.score for face, x in surveys[index] if x and x.stands), default=0)
             if best < SURE_SCORE:
+                least = max(best + TURNED_MARGIN, LEAST_TURNED)
                 (found,) = find_turned(self.find, [pixels], (2,) if best else (1, 2, 3))
-                (turned,) = self._survey([pixels], [[x for x in found if x.score > best + TURNED_MARGIN]], smallest)
-                surveys[index] = _joined(surveys[index], turned)
+                (turned,) = self._survey([pixels], [[x for x in found if x.score > least]], smallest)
+                surveys[index] = _joined(*_doubted(surveys[index], turned) if best else (surveys[index], turned))
         return surveys
 
     def _survey(self, photos: list[Pixels], found: list[list[Face]], smallest: float) -> list[Survey]:
@@ -160,6 +163,19 @@ class FaceAnalyser:
         analyses = iter(self.read(large))
         read = [[(face, next(analyses) if face.size >= smallest else None) for face in faces] for faces in found]
         return [[(x.righted(face) if x else face, x) for face, x in survey] for survey in read]
+
+
+def _doubted(first: Survey, turned: Survey) -> tuple[Survey, Survey]:
+    """A mask passes for hair the other way up, and hair for a mask. So a bare view only casts doubt on a face."""
+    bare = [face for face, x in turned if x and x.is_upright and x.label == WITHOUT_MASK]
+
+    def is_disputed(face: Face) -> bool:
+        return len(bare) not in first_views([*bare, face])
+
+    return (
+        [(f, replace(x, roll_probabilities=EITHER_WAY_UP) if x and is_disputed(f) else x) for f, x in first],
+        [(face, x) for face, x in turned if x and x.label != WITHOUT_MASK],
+    )
 
 
 def _joined(first: Survey, turned: Survey) -> Survey:

@@ -140,7 +140,10 @@ def given_holes(mask: Mask, analyses: list[FaceAnalysis], framing: Framing) -> l
 
 
 def without_overlap(holes: list[Hole], analyses: list[FaceAnalysis]) -> list[Hole]:
-    """Where masks touch, each outline takes in some of the other. Give each pixel in both to the nearer face."""
+    """Where masks touch, each outline takes in some of the other. Give each pixel in both to one face.
+
+    That is the one whose mouth is nearer and whose outline it lies deeper in, since a neighbour's reaches in by spurs.
+    """
     holes = [replace(hole, opacity=hole.opacity.copy()) for hole in holes]
     mouths = [analysis.landmarks[UPPER_LIP] for analysis in analyses]
     for (first, first_mouth), (second, second_mouth) in itertools.combinations(zip(holes, mouths, strict=True), 2):
@@ -152,10 +155,16 @@ def without_overlap(holes: list[Hole], analyses: list[FaceAnalysis]) -> list[Hol
         a, b = (_opacity_over(hole, rows, columns) for hole in (first, second))
         both = (a > 0) & (b > 0)
         points = np.argwhere(both)[:, ::-1] + (columns.start, rows.start)
-        nearest = _nearest_face(points, [first_mouth, second_mouth], [first.frame, second.frame])
+        nearest = np.argmin([_remoteness(points, *x) for x in ((first, first_mouth), (second, second_mouth))], 0)
         opacity = np.maximum(a[both], b[both])
         a[both], b[both] = opacity * (nearest == 0), opacity * (nearest == 1)
     return holes
+
+
+def _remoteness(points: np.ndarray, hole: Hole, mouth: Points) -> np.ndarray:
+    depth = _distance_to(np.pad(hole.opacity == 0, 1, constant_values=True))[1:-1, 1:-1]
+    columns, rows = (points - (hole.region[1].start, hole.region[0].start)).T
+    return (np.hypot(*(points - mouth).T) - depth[rows, columns]) / hole.frame.side
 
 
 def _opacity_over(hole: Hole, rows: slice, columns: slice) -> np.ndarray:

@@ -1,5 +1,5 @@
 # @package _global_
-# The shipped segmenter's network, with two more heads: for the roll, and for what lies in front of a mask.
+# The recipe behind the shipped segmenter.
 backbone: resnet18
 
 data:
@@ -27,7 +27,7 @@ task:
     landmarks: 5
     wear: 0.15
     sticker: 0.1
-    roll: 0.15
+    roll: 0.3
     front: 0.5
   turned: 0.18            # the fraction of examples that lie on their side or upside down
 

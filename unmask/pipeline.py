@@ -19,7 +19,7 @@ from unmask.errors import UnmaskError, require_type
 from unmask.faces.compositing import cut_out, paste
 from unmask.faces.detector import Detector
 from unmask.faces.face import WITHOUT_MASK, Face
-from unmask.faces.finder import FaceAnalyser, FaceAnalysis
+from unmask.faces.finder import FaceAnalyser, Survey
 from unmask.faces.holes import Hole, given_holes, predicted_hole, without_overlap
 from unmask.faces.outcomes import BARE, NO_OUTLINE, OUTSIDE_MASK, TOO_SMALL, UNMASKED, UNSURE, is_bare
 from unmask.faces.transparency import opaque_where_erased, with_backdrop
@@ -234,9 +234,7 @@ class Unmasker(Pushable):
         for face, fill in zip(batch, to_pixels(fills), strict=True):
             paste(face.canvas, fill, face.hole, face.source, face.hidden, face.rng)
 
-    def plan(
-        self, request: Request, survey: list[tuple[Face, FaceAnalysis | None]]
-    ) -> tuple[list[Face], list[str], list[Hole]]:
+    def plan(self, request: Request, survey: Survey) -> tuple[list[Face], list[str], list[Hole]]:
         """The faces, what becomes of each, and the holes to fill."""
         faces = [face for face, _ in survey]
         read = [(index, analysis) for index, (_, analysis) in enumerate(survey) if analysis]

@@ -9,8 +9,8 @@ from data_synth import head_turn
 from unmask.conventions import Mask, Pixels, seed_of
 from unmask.devices import Runtime, half_the_cores
 from unmask.faces.detector import Detector
-from unmask.faces.face import WITH_MASK, WITHOUT_MASK, WORN_WRONGLY, Face, main_face
-from unmask.faces.finder import FaceAnalyser, FaceAnalysis
+from unmask.faces.face import WITH_MASK, WITHOUT_MASK, WORN_WRONGLY, main_face
+from unmask.faces.finder import FaceAnalyser, Survey
 from unmask.io.images import Photo, write_png
 from unmask.io.results import Record
 from unmask.jobs.folders import NO_FACE, OK, Clip, FolderJob, Summary, checksum, process_folder, refuse_inside
@@ -21,7 +21,6 @@ from unmask.reports.previews import write_previews
 
 MIN_FACE = 28
 DRAWING = 2  # raised whenever the same seed comes to draw other masks
-type Survey = list[tuple[Face, FaceAnalysis | None]]
 
 
 @dataclass(frozen=True)
